@@ -1,0 +1,28 @@
+# Everything that the tests use, except Professor (tests/professor.yml), which cannot live beside Rivet 4.
+name: prof2-bayes
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - rivet=4.1
+  - yoda=2.1
+  - pythia8
+  - herwig
+  - parsl
+  - botorch
+  - pytorch=*=cpu_generic*
+  - numpy
+  - scipy
+  - iminuit
+  - dynesty
+  - matplotlib-base
+  - jinja2
+  - tqdm
+  - h5py
+  - pyyaml
+  - pytest
+  - hypothesis
+  - ruff
+  - mypy

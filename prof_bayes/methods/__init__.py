@@ -1,0 +1,1 @@
+"""Tuning methods, each a function from a Problem to a Result."""

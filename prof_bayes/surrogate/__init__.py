@@ -1,0 +1,1 @@
+"""Polynomial and rational stand-ins for a generator: prediction, fitting, validation."""
