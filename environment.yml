@@ -20,6 +20,7 @@ dependencies:
   - matplotlib-base
   - jinja2
   - tqdm
+  - psutil
   - h5py
   - pyyaml
   - pytest

@@ -1,7 +1,7 @@
 // Pythia 8 and Rivet in one process, so that no event is written as text.
 //
 //   driver --settings
-//   driver CARD EVENTS SEED OUTPUT ANALYSIS...
+//   driver CARD EVENTS OUTPUT ANALYSIS...   (0 events: only check the card and analyses)
 //
 // Lines that start with "prof2-bayes " are read by pythia.py.
 #include <cmath>
@@ -65,21 +65,23 @@ std::string findChangedValue(const std::string& card, Pythia8::Settings& setting
 }
 
 int generate(Pythia8::Pythia& pythia, int argc, char** argv) {
-  const std::string card = argv[1], seed = argv[3], output = argv[4];
+  const std::string card = argv[1], output = argv[3];
   const long events = std::stol(argv[2]);
   const bool understood = pythia.readFile(card);
   if (auto complaint = findChangedValue(card, pythia.settings); !complaint.empty())
     return fail(complaint);
-  if (!understood) return fail("Pythia does not understand a line of the card");
-  pythia.readString("Random:setSeed = on");
-  pythia.readString("Random:seed = " + seed);
+  if (!understood) return fail("Pythia does not understand a setting");
+
+  Rivet::AnalysisHandler rivet;
+  size_t analysesAsked = 0;
+  for (int i = 4; i < argc; ++i)
+    if (rivet.addAnalysis(argv[i]).analysisNames().size() != ++analysesAsked)
+      return fail(std::string("Rivet does not know the analysis ") + argv[i]);
+  if (events == 0) return 0;
+
   if (!pythia.init()) return fail("Pythia could not start with this card");
   if (pythia.info.tooLowPTmin())
     warn("Pythia raised a pTmin that is too low for this value of alpha_s");
-
-  Rivet::AnalysisHandler rivet;
-  for (int i = 5; i < argc; ++i) rivet.addAnalysis(argv[i]);
-  const size_t analysesAsked = argc - 5;
   Pythia8::Pythia8ToHepMC converter;
   long done = 0, aborted = 0;
   while (done < events) {
@@ -91,7 +93,7 @@ int generate(Pythia8::Pythia& pythia, int argc, char** argv) {
     if (!converter.fillNextEvent(pythia)) return fail("an event could not be converted");
     rivet.analyze(converter.event());
     if (++done == 1 && rivet.analysisNames().size() != analysesAsked)
-      return fail("an analysis is unknown to Rivet or does not suit these beams");
+      return fail("an analysis does not suit these beams");
   }
   if (aborted * 100 > events) warn("Pythia aborted more than 1% of the events");
   rivet.finalize();
@@ -105,7 +107,7 @@ int main(int argc, char** argv) {
   try {
     Pythia8::Pythia pythia(PYTHIA_XMLDOC, false);
     if (argc == 2 && std::string(argv[1]) == "--settings") return listSettings(pythia.settings);
-    if (argc < 6) return fail("usage: driver CARD EVENTS SEED OUTPUT ANALYSIS...");
+    if (argc < 5) return fail("usage: driver CARD EVENTS OUTPUT ANALYSIS...");
     return generate(pythia, argc, argv);
   } catch (const std::exception& error) {
     return fail(error.what());

@@ -1,0 +1,1 @@
+"""Running event generators, and keeping their finished runs."""

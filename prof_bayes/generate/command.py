@@ -1,0 +1,79 @@
+"""Any other generator: the user's program, which writes a YODA file."""
+
+import gzip
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from prof_bayes.errors import InputError
+from prof_bayes.formats.text import write_atomic
+from prof_bayes.generate.cards import (
+    JOB_FIELDS,
+    Card,
+    CardGenerator,
+    CardJob,
+    fields_of,
+    fill,
+    misspelt_field,
+)
+from prof_bayes.generate.programs import ProgramError, find_program, run_together
+from prof_bayes.model.generator import Outcome
+
+_OWN_FIELDS = ("params", "output", "card", "analyses")
+
+
+class Command(CardGenerator):
+    """Runs `words` once for each card, or once if there is none, in the run's own directory.
+
+    `{params}`, `{seed}`, `{events}`, `{output}`, `{card}`, `{analyses}` and `{parameter}` are filled in.
+    Words that name a file here and now become absolute paths.
+    """
+
+    kind = "command"
+
+    def __init__(self, words: Sequence[str], cards: Sequence[Card], names: Sequence[str]):
+        super().__init__(cards or [Card()], names)
+        self.card_suffix = self.cards[0].path.suffix if self.cards[0].path else ""
+        if complaint := misspelt_field(" ".join(words), [*names, *JOB_FIELDS, *_OWN_FIELDS]):
+            raise InputError(f"in the command, {complaint}")
+        fields = fields_of(" ".join(words))
+        if "output" not in fields:
+            raise InputError("the command needs {output}, the YODA file that it is to write")
+        if "seed" not in fields and not any("seed" in fields_of(card.text) for card in cards):
+            raise InputError("the command or its card needs {seed}, or all runs would share their events")
+        if "card" in fields and self.cards[0].path is None:
+            raise InputError("the command has {card}, but no --card is given")
+        unused = [name for name in self.not_in_cards if name not in fields]
+        if unused and "params" not in fields:
+            raise InputError(
+                f"{unused[0]} would have no effect: the command needs {{params}} or {{{unused[0]}}}"
+            )
+        self.words = [os.path.abspath(word) if os.path.isfile(word) else word for word in words]
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | {"command": self.words}
+
+    def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        find_program(self.words[0])
+
+    def _run(self, part: CardJob) -> Outcome:
+        written = part.output.with_suffix("")
+        values = part.values | {
+            "params": str(part.job.directory / "params.dat"),
+            "output": str(written),
+            "card": str(part.card_file),
+            "analyses": ",".join(part.card.analyses),
+        }
+        seconds = run_together([[fill(word, values) for word in self.words]], part.log, part.deadline, {})
+        if written.is_file():
+            write_atomic(part.output, gzip.compress(written.read_bytes(), compresslevel=6, mtime=0))
+            written.unlink()
+        if not part.output.is_file():
+            raise ProgramError("the command did not write {output}")
+        lines = gzip.decompress(part.output.read_bytes()).splitlines()
+        marks = [
+            line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))
+        ]
+        if marks[-1:] != [b"END"]:
+            raise ProgramError("the command's {output} is not a complete YODA file")
+        return Outcome(seconds)
