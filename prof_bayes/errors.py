@@ -11,7 +11,6 @@ _HOW_TO_INSTALL = {
     "yoda": _FROM_CONDA.format("yoda"),
     "rivet": _FROM_CONDA.format("rivet"),
     "pythia8": "conda install -c conda-forge pythia8",
-    "ROOT": "conda install -c conda-forge root",
     "yaml": "pip install PyYAML",
 }
 

@@ -1,0 +1,155 @@
+"""Histograms in YODA and ROOT files, as Professor sees them: one-dimensional points with errors."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prof_bayes.errors import InputError, require
+from prof_bayes.formats.paths import is_observable
+from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size
+
+SUFFIXES = (".yoda", ".yoda.gz", ".root")
+Wanted = Callable[[str], bool]
+
+_BEGIN = re.compile(rb"BEGIN (YODA_\S+)[ \t]+([^\r\n]*)")
+_UNCORRELATED = re.compile(r"stat|uncor", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """Errors are sizes. `systematics` (bins, sources) holds signed shifts; None if only totals are known."""
+
+    xmin: np.ndarray
+    xmax: np.ndarray
+    value: np.ndarray
+    error_down: np.ndarray
+    error_up: np.ndarray
+    systematics: np.ndarray | None = None
+
+    @property
+    def error(self) -> np.ndarray:
+        return (self.error_down + self.error_up) / 2
+
+
+def histogram_files(directory: FilePath) -> list[Path]:
+    """Hidden files, such as the `._out.yoda` that macOS leaves, are not histograms."""
+    files = Path(directory).iterdir()
+    return sorted(file for file in files if file.name.endswith(SUFFIXES) and not file.name.startswith("."))
+
+
+def read_histograms(
+    path: FilePath, wanted: Wanted | None = None, *, breakdown: bool = False
+) -> dict[str, Histogram]:
+    """The observables in a file, by path without `/REF`. `breakdown` also reads the sources of error."""
+    check_size(path)
+
+    def keep(name: str) -> bool:
+        name = name.removeprefix("/REF")
+        return is_observable(name) and (wanted is None or wanted(name))
+
+    found = _read_root(path, keep) if str(path).endswith(".root") else _read_yoda(path, keep, breakdown)
+    histograms: dict[str, Histogram] = {}
+    for name, histogram in found:
+        _add(histograms, name.removeprefix("/REF"), histogram, path)
+    return histograms
+
+
+def read_histogram_files(
+    paths: Iterable[FilePath], wanted: Wanted | None = None, *, breakdown: bool = False
+) -> dict[str, Histogram]:
+    """Several files as one. A histogram may be repeated only with the same values."""
+    histograms: dict[str, Histogram] = {}
+    for path in paths:
+        for name, histogram in read_histograms(path, wanted, breakdown=breakdown).items():
+            _add(histograms, name, histogram, path)
+    return histograms
+
+
+def _add(histograms: dict[str, Histogram], name: str, histogram: Histogram, path: FilePath) -> None:
+    earlier = histograms.setdefault(name, histogram)
+    if earlier is not histogram and not np.array_equal(earlier.value, histogram.value, equal_nan=True):
+        raise InputError(f"{name} is given twice, with different values: merge or remove one", path)
+
+
+def _whole_blocks(path: FilePath, keep: Wanted) -> str:
+    """The wanted objects' text. YODA reads a truncated file without complaint, and then may crash."""
+    try:
+        with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as stream:
+            text = stream.read(MAX_FILE_BYTES + 1)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"is truncated or damaged ({error})", path) from None
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
+    starts = list(_BEGIN.finditer(text))
+    if not starts:
+        raise InputError("holds no YODA objects" if text.strip() else "is empty", path)
+    blocks = []
+    for start, stop in zip(starts, [*(match.start() for match in starts[1:]), len(text)], strict=True):
+        name = start[2].strip().decode(errors="replace")
+        end = text.rfind(b"END " + start[1], start.end(), stop)
+        if end < 0:
+            raise InputError(f"is truncated: {name} has no end", path, text.count(b"\n", 0, start.end()) + 1)
+        if keep(name):
+            blocks.append(text[start.start() : end] + b"END " + start[1] + b"\n")
+    return b"".join(blocks).replace(b"\r", b"").decode(errors="replace")
+
+
+def _read_yoda(path: FilePath, keep: Wanted, breakdown: bool) -> Iterable[tuple[str, Histogram]]:
+    text = _whole_blocks(path, keep)
+    yoda = require("yoda")
+    try:
+        objects = yoda.readYODA(io.StringIO(text), asdict=False) if text else []
+        scatters = [item.mkScatter() for item in objects]
+    except Exception as error:  # YODA raises plain Exceptions
+        raise InputError(f"YODA cannot read it: {error}", path) from None
+    for item, scatter in zip(objects, scatters, strict=True):
+        if scatter.dim() == 2 and scatter.numPoints():
+            # One call for all the numbers: an object per point costs more than parsing the file.
+            x, y, left, right, down, up = np.array(scatter.serializeContent()).reshape(-1, 6).T
+            sources = _systematics(item, len(x)) if breakdown else None
+            yield item.path(), Histogram(x - left, x + right, y, np.abs(down), np.abs(up), sources)
+
+
+def _systematics(item: Any, count: int) -> np.ndarray | None:
+    if not hasattr(item, "sources"):
+        return None
+    labels = sorted(set(item.sources()) - {""})
+    bins = item.bins()
+    if not labels or len(bins) != count:
+        return None
+    correlated = [label for label in labels if not _UNCORRELATED.search(label)]
+    shifts = np.zeros((count, len(correlated)))
+    for row, estimate in enumerate(bins):
+        for column, label in enumerate(correlated):
+            if estimate.hasSource(label):
+                down, up = estimate.errDownUp(label)
+                shifts[row, column] = (up - down) / 2
+    return np.nan_to_num(shifts)
+
+
+def _read_root(path: FilePath, keep: Wanted) -> Iterable[tuple[str, Histogram]]:
+    uproot = require("uproot")
+    try:
+        with uproot.open(Path(path)) as file:
+            for key, kind in file.classnames(cycle=False).items():
+                if not keep(name := f"/{key}"):
+                    continue
+                if kind.startswith("TH1") or kind == "TProfile":
+                    item = file[key]
+                    edges, error = item.axis().edges(), item.errors()
+                    yield name, Histogram(edges[:-1], edges[1:], item.values().astype(float), error, error)
+                elif kind in ("TGraphErrors", "TGraphAsymmErrors"):
+                    item = file[key]
+                    x, y = item.values()
+                    sides = [[side] if "Asymm" in kind else [] for side in ("low", "high")]
+                    (left, down), (right, up) = (item.errors(*side) for side in sides)
+                    yield name, Histogram(x - left, x + right, y, down, up)
+    except (ValueError, OSError, uproot.DeserializationError) as error:
+        raise InputError(f"is not a whole ROOT file ({str(error).splitlines()[0]})", path) from None

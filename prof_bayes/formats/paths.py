@@ -1,0 +1,33 @@
+"""Rivet's conventions for histogram paths."""
+
+import re
+from functools import cache
+
+from prof_bayes.errors import require
+
+SPIRES_NAME = re.compile(r"[A-Z][A-Z0-9_]*_\d{4}_S\d{7}")
+_AUXILIARY = re.compile(r"^/(RAW|TMP)/|/_[^/]*$|\]$")
+
+
+def is_observable(path: str) -> bool:
+    """False for Rivet's raw and temporary copies, its counters and weight variations."""
+    return not _AUXILIARY.search(path)
+
+
+def analysis_of(path: str) -> str:
+    """The analysis name without its options."""
+    return path.lstrip("/").partition("/")[0].partition(":")[0]
+
+
+def without_options(path: str) -> str:
+    return re.sub(r"^(/[^/:]+):[^/]*", r"\1", path)
+
+
+@cache
+def _aliases() -> dict[str, str]:
+    return dict(require("rivet").analysisNameAliases())
+
+
+def modern(text: str) -> str:
+    """A path or pattern with Spires analysis names replaced by Rivet 4's. Only those need Rivet."""
+    return SPIRES_NAME.sub(lambda match: _aliases().get(match[0], match[0]), text)

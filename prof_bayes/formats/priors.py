@@ -1,0 +1,40 @@
+"""The priors file: `name uniform [low high]`, `name log-uniform [low high]` or `name normal mean sigma`."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from prof_bayes.errors import unknown_name
+from prof_bayes.formats.text import FilePath, read_lines
+
+_KINDS = {"uniform": "uniform", "flat": "uniform", "loguniform": "log-uniform"} | dict.fromkeys(
+    ("normal", "gauss", "gaussian"), "normal"
+)
+
+
+@dataclass(frozen=True)
+class Prior:
+    """`numbers` are a normal prior's mean and sigma, or another's optional range."""
+
+    kind: str = "uniform"
+    numbers: tuple[float, ...] = ()
+
+
+def read_priors(path: FilePath, names: Collection[str]) -> dict[str, Prior]:
+    priors: dict[str, Prior] = {}
+    for line in read_lines(path):
+        name, *words = line.words
+        name = name.removesuffix(":")
+        if name not in names:
+            raise line.error(unknown_name("parameter", name, names))
+        if name in priors:
+            raise line.error(f"{name} is given twice")
+        kind = _KINDS.get("".join(words[:1]).lower().replace("-", "").replace("_", ""))
+        if kind is None:
+            raise line.error(f"expected uniform, log-uniform or normal after the name, found {line.text!r}")
+        numbers = tuple(line.value(word) for word in words[1:])
+        if kind == "normal" and not (len(numbers) == 2 and numbers[1] > 0):
+            raise line.error("a normal prior takes a mean and a positive sigma")
+        if kind != "normal" and numbers and not (len(numbers) == 2 and numbers[0] < numbers[1]):
+            raise line.error(f"a {kind} prior takes no numbers, or a lower and a higher end")
+        priors[name] = Prior(kind, numbers)
+    return priors

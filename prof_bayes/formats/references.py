@@ -1,0 +1,51 @@
+"""Reference data: a directory or file of histograms, Apprentice's `data.json`, or Rivet's own."""
+
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+
+from prof_bayes.errors import InputError, require
+from prof_bayes.formats.apprentice import read_data_json
+from prof_bayes.formats.histograms import Histogram, histogram_files, read_histogram_files
+from prof_bayes.formats.paths import analysis_of, modern, without_options
+from prof_bayes.formats.text import FilePath
+
+
+def reference_files(source: FilePath | None, paths: Collection[str]) -> list[Path]:
+    """The files in `source`; with None, Rivet's for the analyses of `paths`."""
+    if source is None:
+        rivet = require("rivet")
+        names = sorted({modern(analysis_of(path)) for path in paths})
+        return [Path(file) for name in names if (file := rivet.findAnalysisRefFile(f"{name}.yoda"))]
+    if not Path(source).is_dir():
+        return [Path(source)]
+    if files := histogram_files(source):
+        return files
+    raise InputError("holds no .yoda, .yoda.gz or .root file", source)
+
+
+def read_references(source: FilePath | None, paths: Collection[str]) -> dict[str, Histogram]:
+    """The measurement for each of `paths` that has one, whatever its analysis options or Spires name."""
+    files = reference_files(source, paths)
+    if str(source).lower().endswith(".json"):
+        found = read_data_json(files[0])
+    else:
+        basenames = {path.rpartition("/")[2] for path in paths}
+        found = read_histogram_files(files, lambda name: name.rpartition("/")[2] in basenames, breakdown=True)
+
+    @cache
+    def renamed() -> dict[str, Histogram]:
+        return {modern(name): histogram for name, histogram in found.items()}
+
+    # Aliases need Rivet, so ask only about an analysis that is here under another name.
+    analyses = {analysis_of(name) for name in found}
+    papers = {name.rpartition("_")[0] for name in analyses - {analysis_of(path) for path in paths}}
+    references = {}
+    for path in paths:
+        histogram = found.get(path) or found.get(without_options(path))
+        analysis = analysis_of(path)
+        if histogram is None and analysis not in analyses and analysis.rpartition("_")[0] in papers:
+            histogram = renamed().get(modern(without_options(path)))
+        if histogram is not None:
+            references[path] = histogram
+    return references
