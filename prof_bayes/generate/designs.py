@@ -99,7 +99,7 @@ def scans(
     *,
     constraints: Sequence[str] = (),
 ) -> list[Request]:
-    """Each named parameter in equal steps over what the constraints leave of its range, others at `centre`."""
+    """Each named parameter in equal steps over the allowed part of its range, the others at `centre`."""
     _limited(len(names) * steps)
     requests = []
     for name in names:

@@ -2,6 +2,7 @@
 
 import contextlib
 import runpy
+import shlex
 import traceback
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -11,7 +12,7 @@ from typing import Any
 
 from prof_bayes.errors import InputError, require
 from prof_bayes.formats.text import FilePath, check_size
-from prof_bayes.generate.programs import stop_all
+from prof_bayes.generate.programs import cache_directory, stop_all
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,7 @@ class Workers:
 def open_executor(workers: Workers, scratch: Path) -> Iterator[Executor]:
     if workers.parsl is not None:
         config = read_parsl_config(workers.parsl)
-        if config.run_dir == "runinfo":
-            config.run_dir = str(scratch / "parsl")
+        config.run_dir = _parsl_directory(config.run_dir, scratch, workers.parsl)
         executor = require("parsl.concurrent").ParslPoolExecutor(config)
         try:
             yield executor
@@ -43,6 +43,17 @@ def open_executor(workers: Workers, scratch: Path) -> Iterator[Executor]:
             pool.shutdown(wait=False, cancel_futures=True)
             stop_all()
             raise
+
+
+def _parsl_directory(configured: str, scratch: Path, config_file: FilePath) -> str:
+    """Parsl writes this path into shell scripts without quotes, and waits for ever if it has a blank."""
+    choices = (
+        [scratch / "parsl", cache_directory() / "parsl"] if configured == "runinfo" else [Path(configured)]
+    )
+    for choice in (str(path.absolute()) for path in choices):
+        if shlex.quote(choice) == choice:
+            return choice
+    raise InputError("set `run_dir` to a path without blanks or special characters", config_file)
 
 
 def read_parsl_config(path: FilePath) -> Any:

@@ -33,6 +33,10 @@ def find_program(name: str, package: str | None = None) -> str:
     raise ProfBayesError(f"cannot find the program {name}{advice}")
 
 
+def cache_directory() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prof2-bayes").absolute()
+
+
 def ask(*words: str) -> str:
     """What a short-lived program prints."""
     answer = subprocess.run(

@@ -34,7 +34,7 @@ def _setting_called(name: str) -> str:
     found = found or [full for full in _limits() if full.lower().endswith(f":{name.lower()}")]
     if len(found) > 1:
         raise InputError(
-            f"{name} may be {' or '.join(found)}: use the full name, or add `SETTING = {{{name}}}` to the card"
+            f"{name} may be {' or '.join(found)}: give it in full, or put `SETTING = {{{name}}}` in the card"
         )
     if not found:
         known = [full if ":" in name else full.rpartition(":")[2] for full in _limits()]

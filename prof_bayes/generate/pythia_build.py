@@ -8,7 +8,7 @@ import tempfile
 import threading
 from pathlib import Path
 
-from prof_bayes.generate.programs import ask, find_program
+from prof_bayes.generate.programs import ask, cache_directory, find_program
 from prof_bayes.generate.rivet_setup import rivet_config
 from prof_bayes.progress import log
 
@@ -38,8 +38,7 @@ def driver() -> str:
         *shlex.split(_pythia_config("--libs")),
     ]
     key = hashlib.sha256(repr((SOURCE.read_text(), flags, versions())).encode()).hexdigest()[:16]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prof2-bayes").absolute()
-    program = cache / f"pythia-{key}" / "pythia8-rivet"
+    program = cache_directory() / f"pythia-{key}" / "pythia8-rivet"
     with _building:
         if not program.exists():
             log.info("Compiling the Pythia driver, once, into %s", program.parent)

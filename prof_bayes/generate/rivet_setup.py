@@ -24,7 +24,8 @@ def rivet_variables() -> dict[str, str]:
         "RIVET_ANALYSIS_PATH": Path(rivet_config("--libdir"), "Rivet"),
         "RIVET_DATA_PATH": Path(rivet_config("--datadir")),
     }
-    variables, plugins = {}, []
+    variables = {}
+    plugins: list[str] = []
     for name, default in installed.items():
         given = os.environ.get(name, "")
         # Runs start in a directory of their own, and data may lie beside a user's plugins.

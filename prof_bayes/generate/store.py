@@ -240,7 +240,7 @@ class RunStore:
             if request.name in plan:
                 if any(plan[request.name][key] != entry[key] for key in ("point", "events")):
                     raise InputError(
-                        f"already has a run {request.name}, with another point or size. Choose another directory",
+                        f"already has a run {request.name}, of another point or size. Choose a new directory",
                         self.directory,
                     )
                 continue
