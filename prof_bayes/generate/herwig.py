@@ -2,9 +2,11 @@
 
 import functools
 import gzip
+import itertools
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -61,6 +63,27 @@ def _pdf_directories() -> list[str]:
     return [os.path.abspath(entry) for entry in [*given.split(":"), installed] if entry]
 
 
+def _missing_pdf_sets() -> list[str]:
+    directories = _pdf_directories()
+    return [name for name in _DEFAULT_PDF_SETS if not any(Path(d, name).is_dir() for d in directories)]
+
+
+def _variables(scratch: Path) -> dict[str, str]:
+    return rivet_variables() | {"LHAPDF_DATA_PATH": ":".join([*_pdf_directories(), str(scratch)])}
+
+
+def _read(text: str, card: Card, log: Path, deadline: float | None) -> float:
+    """`Herwig read` in the log's directory, finding further input files beside the card."""
+    scratch = log.parent
+    write_atomic(scratch / "input.in", text)
+    # Herwig opens its default PDF sets even for leptons, and conda-forge does not ship them.
+    for name in _missing_pdf_sets():
+        write_atomic(scratch / name / f"{name}.info", _EMPTY_PDF_INFO)
+        write_atomic(scratch / name / f"{name}_0000.dat", _EMPTY_PDF_GRID)
+    words = [find_program("Herwig", "herwig"), "read", "-i", str(Path(card.path or ".").parent), "input.in"]
+    return run_together([words], log, deadline, _variables(scratch))
+
+
 def _up_to_saverun(card: Card) -> Card:
     """Herwig's own examples end by saving a run, which must wait until the pipe is set up."""
     for number, statement in card.statements():
@@ -85,9 +108,15 @@ class Herwig(CardGenerator):
             raise InputError(f"no card holds {{{name}}}, so {name} would have no effect", cards[0].path)
 
     def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
-        """Herwig itself stops at a value beyond its limits, so the ranges need no check here."""
+        """Have Herwig read the cards at both ends of the ranges. It stops at a value beyond its limits."""
         require_analyses(self.cards)
-        _versions()
+        for card, end in itertools.product(self.cards, (0, 1)):
+            values = {"seed": 1, "events": 1} | {name: ends[end] for name, ends in ranges.items()}
+            with tempfile.TemporaryDirectory() as scratch:
+                try:
+                    _read(fill(card.text, values), card, Path(scratch, "herwig.log"), None)
+                except ProgramError as error:
+                    raise InputError(str(error), card.path) from None
 
     def _card_text(self, part: CardJob) -> str:
         return fill(part.card.text, part.values) + (
@@ -99,27 +128,14 @@ class Herwig(CardGenerator):
     def _run(self, part: CardJob) -> Outcome:
         scratch = part.job.directory / f"herwig{part.tag}"
         log = scratch / "herwig.log"
-        write_atomic(
-            scratch / "piped.in", part.card_file.read_text().rpartition("saverun")[0] + _PIPE_SETTINGS
-        )
-        installed = _pdf_directories()
-        missing = [name for name in _DEFAULT_PDF_SETS if not any(Path(d, name).is_dir() for d in installed)]
-        # Herwig opens its default PDF sets even for leptons, and conda-forge does not ship them.
-        for name in missing:
-            write_atomic(scratch / name / f"{name}.info", _EMPTY_PDF_INFO)
-            write_atomic(scratch / name / f"{name}_0000.dat", _EMPTY_PDF_GRID)
-        variables = rivet_variables() | {"LHAPDF_DATA_PATH": ":".join([*installed, str(scratch)])}
-
-        herwig, beside_card = find_program("Herwig", "herwig"), str(Path(part.card.path or ".").parent)
-        seconds = run_together(
-            [[herwig, "read", "-i", beside_card, "piped.in"]], log, part.deadline, variables
-        )
+        piped = part.card_file.read_text().rpartition("saverun")[0] + _PIPE_SETTINGS
+        seconds, missing = _read(piped, part.card, log, part.deadline), _missing_pdf_sets()
         beams = re.findall(r"^/Herwig/Particles/(\S+)$", log.read_text(errors="replace"), re.MULTILINE)[-2:]
         if missing and not (len(beams) == 2 and set(beams) <= {"e+", "e-", "mu+", "mu-"}):
             raise ProgramError(f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}")
 
         os.mkfifo(scratch / _PIPE)
-        generate = [herwig, "run", "herwig.run", "-q", "-d", "0", "-N", str(part.job.events)]
+        generate = [find_program("Herwig"), "run", "herwig.run", "-q", "-d", "0", "-N", str(part.job.events)]
         analyse = [find_program("rivet", "rivet"), "-q", _PIPE, "-o", str(part.output)]
         analyse += [f"--analysis={name}" for name in part.card.analyses]
         seconds += run_together(
