@@ -139,7 +139,7 @@ class Herwig(CardGenerator):
         analyse = [find_program("rivet", "rivet"), "-q", _PIPE, "-o", str(part.output)]
         analyse += [f"--analysis={name}" for name in part.card.analyses]
         seconds += run_together(
-            [[*generate, "-s", str(part.job.seed)], analyse], log, part.deadline, variables
+            [[*generate, "-s", str(part.job.seed)], analyse], log, part.deadline, _variables(scratch)
         )
         _check_complete(part)
         log.replace(part.log)

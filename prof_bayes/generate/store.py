@@ -161,7 +161,8 @@ class RunStore:
                 batch.made += 1
             else:
                 batch.failed[name] = f"{error} (see {self._set_aside(job.directory, name)})"
-                log.debug("Run %s failed: %s", name, batch.failed[name])
+                first_of_many = len(batch.failed) == 1 and batch.made + 1 < len(futures)
+                (log.info if first_of_many else log.debug)("Run %s failed: %s", name, batch.failed[name])
         batch.failed = dict(sorted(batch.failed.items()))
         batch.done = {r.name: self.directory / r.name for r in requests if r.name not in batch.failed}
         batch.warnings = generator_warnings(list(batch.done.values()))
