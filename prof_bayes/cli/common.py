@@ -2,7 +2,8 @@
 
 import argparse
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 
 
 def at_least(smallest: int) -> Callable[[str], int]:
@@ -30,3 +31,13 @@ def add_shared_flags(parser: argparse.ArgumentParser, outdir: str | None) -> Non
     )  # fmt: skip
     group.add_argument("-v", "--debug", action="store_true", help="say more, and show tracebacks")
     group.add_argument("-q", "--quiet", action="store_true", help="print warnings and errors only")
+
+
+def say(args: argparse.Namespace, text: str, warnings: Iterable[str] = (), last: str = "") -> None:
+    """A command's closing words. With -q, only the warnings."""
+    if not args.quiet:
+        print(text, end="\n\n", flush=True)
+    for warning in warnings:
+        print(f"warning: {warning}", file=sys.stderr, flush=True)
+    if last and not args.quiet:
+        print(last)

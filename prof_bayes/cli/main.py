@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import shlex
 import signal
 import sys
@@ -70,6 +71,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words in ([], ["-h"], ["--help"], ["--version"]):
         print(f"prof2-bayes {__version__}" if words == ["--version"] else OVERVIEW)
         return 0
+    # Our matrices are small: BLAS threads only slow them, and would compete with -j.
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
     try:
         return _dispatch(_with_flag_files(words))
     except KeyboardInterrupt:

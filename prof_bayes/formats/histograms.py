@@ -44,9 +44,7 @@ def histogram_files(directory: FilePath) -> list[Path]:
     return sorted(file for file in files if file.name.endswith(SUFFIXES) and not file.name.startswith("."))
 
 
-def read_histograms(
-    path: FilePath, wanted: Wanted | None = None, *, breakdown: bool = False
-) -> dict[str, Histogram]:
+def read_histograms(path: FilePath, wanted: Wanted | None = None, *, breakdown: bool = False) -> dict[str, Histogram]:
     """The observables in a file, by path without `/REF`. `breakdown` also reads the sources of error."""
     check_size(path)
 

@@ -189,9 +189,7 @@ def _read_hdf5(path: Path) -> list[Run | str]:
         raise InputError(f"is not a file of runs from prof2-data2hdf5 or app-yoda2h5 ({error})", path) from None
 
 
-def combine(
-    found: Sequence[Run | str], patterns: Iterable[str] | None = None, where: FilePath | None = None
-) -> Runs:
+def combine(found: Sequence[Run | str], patterns: Iterable[str] | None = None, where: FilePath | None = None) -> Runs:
     """Put runs on common bins. A string stands for a run that could not be read, and says why."""
     left_out = {"unreadable run": [run for run in found if isinstance(run, str)]}
     runs = [run for run in found if isinstance(run, Run)]

@@ -15,7 +15,7 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power,
     ast.USub: np.negative, ast.UAdd: np.positive,
 }  # fmt: skip
-_COMPARISONS = {ast.Lt: np.less, ast.LtE: np.less_equal, ast.Gt: np.greater, ast.GtE: np.greater_equal}
+_COMPARISONS = {ast.Lt: -1, ast.LtE: -1, ast.Gt: 1, ast.GtE: 1}
 _FUNCTIONS = {"abs": np.abs, "sqrt": np.sqrt, "exp": np.exp, "log": np.log}
 
 
@@ -28,9 +28,7 @@ class Constraint:
             raise InputError(f"a constraint may have {MAX_LENGTH} characters at most")
         # Names such as StringZ:aLund or PMAS(6,1) are not Python, so each gets a stand-in.
         longest_first = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
-        source = re.sub(
-            rf"(?<![\w.])(?:{longest_first})(?!\w)", lambda m: f" _p{self.names.index(m[0])} ", expression
-        )
+        source = re.sub(rf"(?<![\w.])(?:{longest_first})(?!\w)", lambda m: f" _p{self.names.index(m[0])} ", expression)
         try:
             tree = ast.parse(source.replace("^", "**").strip(), mode="eval").body
         except (SyntaxError, ValueError):
@@ -41,13 +39,19 @@ class Constraint:
         self(np.ones(len(names)))
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
+        margins = self.margins(points)
+        strict = [isinstance(op, ast.Lt | ast.Gt) for op in self._tree.ops]
+        return np.where(strict, margins > 0, margins >= 0).all(axis=-1)
+
+    def margins(self, points: np.ndarray) -> np.ndarray:
+        """(..., inequalities): by how much each holds, for minimisers."""
         points = np.asarray(points, dtype=float)
-        holds = np.ones(points.shape[:-1], dtype=bool)
+        margins = np.empty((*points.shape[:-1], len(self._tree.ops)))
         with np.errstate(all="ignore"):
             sides = [self._value(side, points) for side in (self._tree.left, *self._tree.comparators)]
-            for op, left, right in zip(self._tree.ops, sides, sides[1:], strict=False):
-                holds &= _COMPARISONS[type(op)](left, right)
-        return holds
+            for index, op in enumerate(self._tree.ops):
+                margins[..., index] = _COMPARISONS[type(op)] * (sides[index] - sides[index + 1])
+        return margins
 
     def _value(self, node: ast.expr, points: np.ndarray) -> Any:
         match node:

@@ -1,0 +1,61 @@
+"""Build a surrogate from run directories, validate it, and write an ipol file that Professor reads.
+
+Takes every working flag of prof2-ipol. `--fit least-squares` gives Professor's coefficients.
+"""
+
+import argparse
+from pathlib import Path
+
+from prof_bayes.cli.common import add_shared_flags, at_least, say
+from prof_bayes.cli.problem_flags import add_fit_flags, fit_options
+from prof_bayes.errors import InputError
+
+
+def combination(word: str) -> tuple[str, int]:
+    path, _, line = word.rpartition(":")
+    return path, int(line)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", metavar="RUNS", help="a directory of run directories, or a .h5 or .yaml file")
+    parser.add_argument("ipol", nargs="?", default="ipol.dat", metavar="IPOL", help="(default: ipol.dat)")
+    group = parser.add_argument_group("which runs and histograms")
+    group.add_argument("--pname", "--pfile", default="params.dat", metavar="REGEX", help="the parameter files' name")
+    group.add_argument("-w", "--wfile", dest="weights", metavar="FILE", help="keep the histograms that it names")
+    group.add_argument("--limits", metavar="FILE", help="keep the runs strictly inside these")
+    group.add_argument("--rc", type=combination, metavar="FILE:N", help="keep the runs named on line N (from 0)")
+    group.add_argument("--medianfilt", type=float, metavar="K", help="by bin, keep relative errors < K × median")
+    group.add_argument("-d", "--datadir", dest="references", metavar="REF", help="validate against these data too")
+    group = add_fit_flags(parser)
+    group.add_argument("--auto-omin", type=at_least(0), default=1, metavar="N", help="lowest order (default: 1)")
+    group.add_argument("--auto-omax", type=at_least(0), default=4, metavar="N", help="highest order (default: 4)")
+    group.add_argument("--auto-nit", type=at_least(1), default=10, metavar="N", help="folds (default: 10)")
+    group.add_argument("--auto-split", type=float, default=0.1, metavar="F", help="share held out (default: 0.1)")
+    group.add_argument("--summ", default="", metavar="TEXT", help="a summary for the file's header")
+    group.add_argument("--logy", action="store_true", help=argparse.SUPPRESS)
+    for broken in ("--split", "--subspace"):
+        group.add_argument(broken, help=argparse.SUPPRESS)
+    add_shared_flags(parser, None)
+
+
+def run(args: argparse.Namespace) -> None:
+    from prof_bayes.formats.outputs import refuse_overwrite
+    from prof_bayes.report.tables import left_out_text, validation_text
+    from prof_bayes.studies.ipol import build_surrogate, load_runs, save_surrogate
+
+    if args.logy:
+        raise InputError("--logy is refused: an ipol file cannot mark logarithms, so they would be tuned as values")
+    if args.split or args.subspace:
+        raise InputError("--split and --subspace do not work in prof2-ipol either: select runs with --limits or --rc")
+    path = Path(args.outdir or "", args.ipol)
+    refuse_overwrite([path], filter(None, [args.weights, args.limits, args.references, args.rc and args.rc[0]]))
+    search = {"min_order": args.auto_omin, "max_order": args.auto_omax, "folds": args.auto_nit}
+    options = fit_options(args, **search, split=args.auto_split, median_filter=args.medianfilt)
+    runs = load_runs(
+        args.runs, weights=args.weights, limits=args.limits, combination=args.rc, params_name=args.pname, jobs=args.jobs
+    )
+    surrogate = build_surrogate(runs, options, references=args.references, seed=args.seed)
+    save_surrogate(surrogate, runs, path, source=args.runs, summary=args.summ)
+    assert surrogate.validation is not None
+    lost = left_out_text(surrogate.left_out).splitlines()
+    say(args, validation_text(surrogate.validation), lost, f"Written to {path}, with its noise and validation")

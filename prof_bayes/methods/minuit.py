@@ -1,0 +1,114 @@
+"""Professor's tune: MIGRAD on its goodness of fit."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+from iminuit import Minuit
+
+from prof_bayes.errors import InputError
+from prof_bayes.formats.bins import abridge
+from prof_bayes.methods.gof import GoodnessOfFit
+from prof_bayes.model.diagnostics import point_warnings
+from prof_bayes.model.modes import constrained_minimum
+from prof_bayes.model.problem import Problem
+from prof_bayes.model.result import MinuitFit, Result
+
+
+@dataclass(frozen=True)
+class MinuitOptions:
+    """The flags of prof2-tune, with its defaults."""
+
+    gof_function: str = "chi2"
+    norm_weights: bool = False
+    allow_extrapolation: bool = False
+    strategy: int = 2
+    max_attempts: int = 10
+    max_calls: int = 10_000
+    scan_num: int = 0
+    scan_sampler: str = "uniform"
+    scan_seed: int = 0
+    minos: bool = False
+
+
+def goodness_of_fit(problem: Problem, options: MinuitOptions) -> GoodnessOfFit:
+    weight = problem.data.weight
+    return GoodnessOfFit(problem, options.gof_function, weight / weight.sum() if options.norm_weights else weight)
+
+
+def _starts(problem: Problem, options: MinuitOptions) -> np.ndarray:
+    """The centre of the box, and the points of a scan if one is asked for or the centre is forbidden."""
+    space, rng = problem.space, np.random.default_rng(options.scan_seed)
+    centre = (problem.surrogate.low + problem.surrogate.high) / 2
+    starts = np.where((space.low < centre) & (centre < space.high), centre, (space.low + space.high) / 2)[None]
+    if options.scan_num and space.dimension:
+        from scipy.stats import qmc
+
+        if options.scan_sampler == "uniform":
+            u = rng.random((options.scan_num, space.dimension))
+        elif options.scan_sampler == "latin":
+            u = qmc.LatinHypercube(space.dimension, rng=rng).random(options.scan_num)
+        elif options.scan_sampler == "sobol":
+            u = qmc.Sobol(space.dimension, rng=rng).random_base2(options.scan_num.bit_length())
+        else:
+            raise InputError(f"the scan sampler is uniform, latin or sobol, not {options.scan_sampler}")
+        starts = np.vstack([starts, space.from_unit(u[: options.scan_num])])
+    allowed = starts[space.allowed(starts)]
+    return allowed if len(allowed) else space.from_unit(space.draw(100, rng))
+
+
+def minimise(problem: Problem, options: MinuitOptions) -> Minuit:
+    """A prior adds -2 ln of its density to the goodness of fit."""
+    space, gof = problem.space, goodness_of_fit(problem, options)
+
+    def cost(point: np.ndarray) -> float:
+        return gof(point) + (float(space.prior_penalty(point)) if space.priors else 0.0)
+
+    start = min(_starts(problem, options), key=cost)
+    minuit = Minuit(cost, start, name=space.names)
+    minuit.errordef, minuit.strategy = Minuit.LEAST_SQUARES, options.strategy
+    for index, name in enumerate(space.names):
+        width = space.high[index] - space.low[index]
+        if not width:
+            minuit.fixed[index] = True
+            continue
+        minuit.errors[index] = np.clip(abs(start[index]) / 100, width / 1000, width / 10)
+        if not options.allow_extrapolation or name in space.limited or name in space.priors:
+            minuit.limits[index] = (space.low[index], space.high[index])
+    if not space.dimension:
+        return minuit
+    minuit.migrad(options.max_calls, options.max_attempts)
+    if not space.allowed(np.array(minuit.values)):
+        # MIGRAD knows no constraints, so the minimum on their edge is found as the posterior's mode is.
+        edge = constrained_minimum(space, lambda u: cost(space.from_unit(u)), space.to_unit(start))
+        minuit.values = space.from_unit(edge)
+    minuit.hesse()
+    if options.minos and minuit.valid:
+        minuit.minos()
+    return minuit
+
+
+def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result:
+    options, space = options or MinuitOptions(), problem.space
+    minuit, gof = minimise(problem, options), goodness_of_fit(problem, options)
+    point, size = np.array(minuit.values), len(space.names)
+    on_edge = bool(space.constraints) and bool((space.margins(point) < 1e-6 * np.abs(point).max()).any())
+    fit = MinuitFit(
+        point=space.named(point),
+        errors=space.named(np.where(space.free, minuit.errors, 0)),
+        covariance=(np.zeros((size, size)) if minuit.covariance is None else np.array(minuit.covariance)).tolist(),
+        gof=gof(point),
+        unit_gof=GoodnessOfFit(problem, options.gof_function, np.ones(len(problem.data)))(point),
+        ndof=len(problem.data) - space.dimension,
+        valid=minuit.valid or not space.dimension,
+        minos={name: [error.lower, error.upper] for name, error in minuit.merrors.items()} or None,
+        options=asdict(options),
+    )
+    warnings = point_warnings(problem, fit.point, "Minuit's point")
+    if on_edge:
+        warnings.append("Minuit's point lies on the edge of a constraint, which its errors ignore")
+    elif not fit.valid:
+        warnings.append("Minuit did not converge, so its point and errors are doubtful: try --scan-num 1000")
+    if not gof.shares.all():
+        unseen = abridge(problem.data.bins.names(gof.shares == 0))
+        warnings.append(f"chi2xsec gives no weight to bins without a width, as in Professor: {unseen}")
+    return Result("minuit", problem, fit.point, minuit=fit, warnings=tuple(warnings))

@@ -1,0 +1,103 @@
+"""ln L = -[rᵀM⁻¹r + Σ v ln(2πσ²) + ln det C] / 2T, for batches of points."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from prof_bayes.errors import ProfBayesError
+from prof_bayes.formats.bins import abridge
+from prof_bayes.model.problem import Problem
+from prof_bayes.model.whitening import Whitening, total_error
+from prof_bayes.surrogate.polynomial import Response
+
+_BATCH_NUMBERS = 1 << 18
+
+
+class Residuals:
+    """Whitened residuals, or an equivalent few with the same sum of squares."""
+
+    def __init__(self, problem: Problem, whiten: Whitening):
+        self.problem, self.whiten = problem, whiten
+
+    @cached_property
+    def _compressed(self) -> Response | None:
+        """Whitened residuals of a polynomial are a polynomial, and a QR factorisation leaves no more of them
+        than there are coefficients. So a point costs the same, however many bins there are."""
+        polynomial, data = self.problem.model.polynomial, self.problem.data
+        if polynomial is None or data.normalised:
+            return None
+        table = polynomial.numerator.T.copy()
+        table[0] -= data.value
+        return replace(polynomial, numerator=np.linalg.qr(self.whiten(table).T, mode="r"))
+
+    def by_bin(self, points: np.ndarray) -> np.ndarray:
+        """Prediction less data, whitened."""
+        return self.whiten(self.problem.values(points) - self.problem.data.value)
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        return self.by_bin(points) if self._compressed is None else self._compressed(points)
+
+    def chi2(self, points: np.ndarray) -> np.ndarray:
+        width = len(self.problem.data) if self._compressed is None else self._compressed.numerator.shape[1]
+        step = max(64, _BATCH_NUMBERS // width)
+        if points.ndim == 2 and len(points) > step:
+            return np.concatenate([self.chi2(points[start : start + step]) for start in range(0, len(points), step)])
+        residuals = self(points)
+        chi2 = np.einsum("...b,...b->...", residuals, residuals)
+        if np.isnan(chi2).any():
+            point = points[np.isnan(chi2)][0]
+            raise not_a_number(self.problem, point, ~np.isfinite(self.problem.values(point)))
+        return chi2
+
+
+def not_a_number(problem: Problem, point: np.ndarray, broken: np.ndarray) -> ProfBayesError:
+    """Says where, and in which bins, a fit broke down."""
+    where = ", ".join(f"{name} = {value:.6g}" for name, value in problem.space.named(point).items())
+    return ProfBayesError(
+        f"χ² is not a number for {abridge(problem.data.bins.names(broken))} at {where}: an error, a norm or a "
+        "rational surrogate's denominator is zero there. Use --filter, narrow the limits, or give them weight 0"
+    )
+
+
+class Likelihood:
+    """The surrogate's error is frozen in `sigma`: one that moved would reward regions of poor statistics."""
+
+    def __init__(self, problem: Problem, sigma: np.ndarray, temperature: float = 1.0):
+        v = (problem.data.weight / problem.data.weight.max()) ** problem.errors.weight_power
+        self.problem, self.temperature = problem, temperature
+        self.whiten = Whitening(problem.data, sigma, v / v.mean(), problem.errors.correlation)
+        self.residuals = Residuals(problem, self.whiten)
+
+    @classmethod
+    def at(cls, problem: Problem, point: np.ndarray, temperature: float = 1.0) -> "Likelihood":
+        """With the surrogate's errors at `point`."""
+        sigma = total_error(problem.data, problem.mc_errors(point), problem.errors)
+        if not (sigma > 0).all():
+            raise not_a_number(problem, point, ~(sigma > 0))
+        return cls(problem, sigma, temperature)
+
+    @property
+    def log_norm(self) -> float:
+        """What `log_shape` lacks of ln L."""
+        return -self.whiten.log_norm() / (2 * self.temperature)
+
+    def log_shape(self, u: np.ndarray) -> np.ndarray:
+        """-χ²/2T for (points, free) in the unit cube; -inf outside it, or against a constraint."""
+        space = self.problem.space
+        valid = ((u >= 0) & (u <= 1)).all(axis=-1)
+        points = space.from_unit(u[valid])
+        if space.constraints:
+            allowed = space.allowed(points)
+            valid[valid], points = allowed, points[allowed]
+        log_shape = np.full(len(u), -np.inf)
+        log_shape[valid] = self.residuals.chi2(points) / (-2 * self.temperature)
+        return log_shape
+
+    def log_prior(self, u: np.ndarray) -> np.ndarray | float:
+        """In the unit cube, but for a constant."""
+        space = self.problem.space
+        return -0.5 * np.square(space.prior_residuals(u)).sum(axis=-1) if len(space.normal[0]) else 0.0
+
+    def log_posterior(self, u: np.ndarray) -> np.ndarray:
+        return self.log_shape(u) + self.log_prior(u)

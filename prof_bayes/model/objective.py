@@ -1,0 +1,72 @@
+"""Scores for a prediction, whether it comes from a surrogate or from a real run."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prof_bayes.errors import InputError
+from prof_bayes.formats.bins import Bins, abridge
+from prof_bayes.formats.runs import Run, combine
+from prof_bayes.model.observations import Observations
+from prof_bayes.model.whitening import Whitening
+
+OBJECTIVES = ("professor", "paper")
+PAPER_FLOOR = 1e-3
+
+
+@dataclass(frozen=True)
+class Objective:
+    """O = √(χ²/N), where χ² weighs bins by w² (scaled to mean 1) and σ² = data² + MC².
+
+    `professor` takes the mean of the data's errors; `paper` (arXiv:2505.11675) takes the lower one.
+    A σ below `floor` (the paper: 1e-3, its default) is replaced by 1. `cut` leaves out histograms whose
+    data sum to less. `theory_error` is in percent of the data.
+    """
+
+    kind: str = "professor"
+    floor: float | None = None
+    cut: float | None = None
+    theory_error: float = 0.0
+    correlation: float | str = 0.0
+
+    def __post_init__(self) -> None:
+        if self.kind not in OBJECTIVES:
+            raise InputError(f"the objective is one of {', '.join(OBJECTIVES)}, not {self.kind}")
+
+    def counted(self, data: Observations) -> np.ndarray:
+        """The bins that count."""
+        kept = data.weight > 0
+        for rows in data.bins.histograms.values() if self.cut is not None else ():
+            kept[rows] &= data.value[rows].sum() >= self.cut
+        if not kept.any():
+            raise InputError(f"the cut at {self.cut} leaves no histogram")
+        return kept
+
+    def sigma(self, data: Observations, mc_error: np.ndarray) -> np.ndarray:
+        own = data.error_down if self.kind == "paper" else data.error
+        sigma = np.sqrt(own**2 + mc_error**2 + (self.theory_error / 100 * data.value) ** 2)
+        floor = self.floor if self.floor is not None else PAPER_FLOOR if self.kind == "paper" else 0.0
+        # With no error at all, a bin can say nothing.
+        return np.where(sigma < floor, 1.0, np.where(sigma > 0, sigma, np.inf))
+
+    def residuals(self, data: Observations, values: np.ndarray, mc_error: np.ndarray) -> np.ndarray:
+        """(..., bins) whose squares sum to O², for `values` (..., bins) and one `mc_error` (bins)."""
+        kept = self.counted(data)
+        factors = data.norm_factors(values)
+        scale = np.abs(np.reshape(factors, (-1, len(data))).mean(axis=0)) if data.normalised else 1.0
+        v = np.where(kept, data.weight**2, 0)
+        whiten = Whitening(data, self.sigma(data, mc_error * scale), v / v.sum(), self.correlation)
+        return whiten(values * factors - data.value)
+
+    def __call__(self, data: Observations, values: np.ndarray, mc_error: np.ndarray) -> np.ndarray:
+        return np.linalg.norm(self.residuals(data, values, mc_error), axis=-1)
+
+
+def run_prediction(run: Run, bins: Bins) -> tuple[np.ndarray, np.ndarray]:
+    """A real run's values and errors in the given bins, all of which it must have."""
+    runs = combine([run])
+    rows = runs.bins.rows_of(bins)
+    missing = (rows < 0) | np.isnan(runs.values[0, rows])
+    if missing.any():
+        raise InputError(f"run {run.name} has no numbers for {abridge(bins.names(missing))}")
+    return runs.values[0, rows], runs.errors[0, rows]

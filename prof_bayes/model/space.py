@@ -1,0 +1,156 @@
+"""The parameters: their ranges, priors and constraints."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from prof_bayes.errors import InputError, unknown_name
+from prof_bayes.formats.priors import Prior
+from prof_bayes.model.constraints import Constraint
+
+MAX_DRAWS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class ParameterSpace:
+    """A fixed parameter has low == high. `limited` names those whose range the user set.
+
+    Methods work in the unit cube of the free parameters, which is linear in each,
+    or in its logarithm under a log-uniform prior. Only normal priors have a density there.
+    """
+
+    names: tuple[str, ...]
+    low: np.ndarray
+    high: np.ndarray
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    constraints: tuple[Constraint, ...] = ()
+    limited: tuple[str, ...] = ()
+
+    @classmethod
+    def build(
+        cls,
+        box: Mapping[str, tuple[float, float]],
+        limits: Mapping[str, tuple[float, float]] | None = None,
+        priors: Mapping[str, Prior] | None = None,
+        constraints: Sequence[str] = (),
+    ) -> Self:
+        """`limits` replace the box's ranges, and a prior's own range narrows them."""
+        limits, priors = dict(limits or {}), dict(priors or {})
+        for name in (limits.keys() | priors.keys()) - box.keys():
+            raise InputError(unknown_name("parameter", name, box))
+        for name, prior in priors.items():
+            low, high = limits.get(name, box[name])
+            if prior.kind != "normal" and prior.numbers:
+                if prior.numbers[0] > high or prior.numbers[1] < low:
+                    raise InputError(f"the prior of {name} lies outside its range, {low:g} to {high:g}")
+                low, high = limits[name] = max(low, prior.numbers[0]), min(high, prior.numbers[1])
+            if prior.kind == "log-uniform" and low <= 0:
+                raise InputError(f"a log-uniform prior needs {name} above 0, but its range starts at {low:g}")
+        names = tuple(box)
+        lows, highs = np.array([limits.get(name, box[name]) for name in names], dtype=float).T
+        return cls(names, lows, highs, priors, tuple(Constraint(text, names) for text in constraints), tuple(limits))
+
+    @cached_property
+    def free(self) -> np.ndarray:
+        return self.low < self.high
+
+    @cached_property
+    def free_names(self) -> tuple[str, ...]:
+        return tuple(name for name, free in zip(self.names, self.free, strict=True) if free)
+
+    @property
+    def dimension(self) -> int:
+        return len(self.free_names)
+
+    def named(self, point: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.names, np.asarray(point, dtype=float).tolist(), strict=True))
+
+    def vector(self, point: Mapping[str, float]) -> np.ndarray:
+        for name in set(self.names) - set(point):
+            raise InputError(f"the point gives no value for {name}")
+        return np.array([point[name] for name in self.names], dtype=float)
+
+    def _free_with(self, kind: str) -> np.ndarray:
+        return np.flatnonzero([self.priors.get(name, Prior()).kind == kind for name in self.free_names])
+
+    @cached_property
+    def _axes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        logarithmic, ends = self._free_with("log-uniform"), np.array([self.low, self.high])[:, self.free]
+        ends[:, logarithmic] = np.log(ends[:, logarithmic])
+        return ends[0], ends[1] - ends[0], logarithmic
+
+    def from_unit(self, u: np.ndarray) -> np.ndarray:
+        """(..., free) -> (..., parameters)."""
+        start, width, logarithmic = self._axes
+        values = start + u * width
+        if len(logarithmic):
+            values[..., logarithmic] = np.exp(values[..., logarithmic])
+        if len(start) == len(self.names):
+            return values
+        points = np.tile(self.low, (*u.shape[:-1], 1))
+        points[..., self.free] = values
+        return points
+
+    def to_unit(self, points: np.ndarray) -> np.ndarray:
+        start, width, logarithmic = self._axes
+        values = np.array(points, dtype=float)[..., self.free]
+        values[..., logarithmic] = np.log(np.maximum(values[..., logarithmic], 1e-300))
+        return (values - start) / width
+
+    def stretch(self, u: np.ndarray) -> np.ndarray:
+        """d parameter / du at one point, for the free parameters."""
+        _, width, logarithmic = self._axes
+        slopes = width.copy()
+        slopes[logarithmic] *= self.from_unit(u)[self.free][logarithmic]
+        return slopes
+
+    def log_stretch(self, u: np.ndarray) -> np.ndarray:
+        """ln |d parameters / du|, but for a constant."""
+        _, width, logarithmic = self._axes
+        return u[..., logarithmic] @ width[logarithmic]
+
+    @cached_property
+    def normal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The free parameters with a normal prior, and its mean and sigma in the unit cube."""
+        start, width, _ = self._axes
+        index = self._free_with("normal")
+        mean, sigma = np.reshape([self.priors[self.free_names[i]].numbers for i in index], (-1, 2)).T
+        return index, (mean - start[index]) / width[index], sigma / width[index]
+
+    def prior_residuals(self, u: np.ndarray) -> np.ndarray:
+        """Their sum of squares is -2 ln of the prior density in the unit cube, but for a constant."""
+        index, mean, sigma = self.normal
+        return (u[..., index] - mean) / sigma
+
+    def prior_penalty(self, points: np.ndarray) -> np.ndarray:
+        """-2 ln of the prior density in the parameters themselves, but for a constant."""
+        u = self.to_unit(points)
+        return np.square(self.prior_residuals(u)).sum(axis=-1) + 2 * self.log_stretch(u)
+
+    def allowed(self, points: np.ndarray) -> np.ndarray:
+        holds = np.ones(points.shape[:-1], dtype=bool)
+        for constraint in self.constraints:
+            holds &= constraint(points)
+        return holds
+
+    def margins(self, point: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(np.concatenate([constraint.margins(point) for constraint in self.constraints]), nan=-1)
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Points of the unit cube, from the prior with its constraints."""
+        index, mean, sigma = self.normal
+        kept, tried = np.empty((0, self.dimension)), 0
+        while len(kept) < count:
+            if tried > MAX_DRAWS * max(1, count // 2000):
+                expressions = " and ".join(constraint.expression for constraint in self.constraints)
+                raise InputError(f"{expressions} leaves {len(kept) / tried:.1g} of the ranges: narrow or mend them")
+            u = rng.random((max(count, tried // 4), self.dimension))
+            if len(index):
+                from scipy.stats import truncnorm  # slow to import, and seldom needed
+
+                u[:, index] = truncnorm.ppf(u[:, index], -mean / sigma, (1 - mean) / sigma, mean, sigma)
+            kept, tried = np.vstack([kept, u[self.allowed(self.from_unit(u))]]), tried + len(u)
+        return kept[:count]

@@ -1,0 +1,53 @@
+"""From residuals to independent unit errors: weights, and correlations within a histogram."""
+
+import numpy as np
+
+from prof_bayes.errors import InputError
+from prof_bayes.model.observations import Observations
+from prof_bayes.model.problem import ErrorModel
+
+
+def total_error(data: Observations, mc_error: np.ndarray | float, errors: ErrorModel) -> np.ndarray:
+    """σ of the likelihood: Professor's denominator."""
+    own = 0.0 if errors.data_errors_only else np.square(mc_error)
+    return np.sqrt(data.error**2 + own + (errors.theory_error / 100 * data.value) ** 2)
+
+
+class Whitening:
+    """Multiplies by M^(-1/2), where M = D C D and D = diag(σ/√v), histogram by histogram."""
+
+    def __init__(self, data: Observations, sigma: np.ndarray, v: np.ndarray, correlation: float | str = 0.0):
+        self.sigma, self.v = sigma, v
+        self._scale = np.sqrt(v) / sigma
+        self._blocks: list[tuple[slice, np.ndarray, np.ndarray]] = []
+        for path, rows in data.bins.histograms.items() if correlation else ():
+            shifts = data.systematics[rows] / sigma[rows, None]
+            if isinstance(correlation, str):
+                matrix = shifts @ shifts.T
+            else:
+                size = np.linalg.norm(shifts, axis=1)
+                matrix = correlation * np.outer(size, size)
+            np.fill_diagonal(matrix, 1)
+            if np.linalg.eigvalsh(matrix)[0] < 1e-10:
+                raise InputError(f"{path} is fully correlated, with no independent error left: use a lower R")
+            root = np.linalg.cholesky(matrix)
+            self._blocks.append((rows, root, np.linalg.inv(root)))
+
+    def __call__(self, residuals: np.ndarray) -> np.ndarray:
+        """(..., bins) -> (..., bins)."""
+        white = residuals * self._scale
+        for rows, _, inverse in self._blocks:
+            white[..., rows] = white[..., rows] @ inverse.T
+        return white
+
+    def log_norm(self) -> float:
+        """Σ v ln(2πσ²) + ln det C."""
+        log_det = sum(2 * np.log(np.diag(root)).sum() for _, root, _ in self._blocks)
+        return float(self.v @ np.log(2 * np.pi * self.sigma**2) + log_det)
+
+    def stated_covariance(self, vectors: np.ndarray) -> np.ndarray:
+        """The covariance of `vectors` @ (whitened residuals) if the stated errors were the truth: JᵀSJ."""
+        spread = vectors * np.sqrt(self.v)
+        for rows, root, inverse in self._blocks:
+            spread[:, rows] = (vectors[:, rows] @ inverse * np.sqrt(self.v[rows])) @ root
+        return spread @ spread.T

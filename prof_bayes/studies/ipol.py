@@ -1,0 +1,82 @@
+"""From run directories to a validated surrogate."""
+
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+
+from prof_bayes import __version__
+from prof_bayes.errors import InputError
+from prof_bayes.formats.bins import abridge
+from prof_bayes.formats.limits import read_limits
+from prof_bayes.formats.outputs import refuse_overwrite
+from prof_bayes.formats.references import read_references
+from prof_bayes.formats.runs import Runs, read_runs
+from prof_bayes.formats.text import FilePath, read_text
+from prof_bayes.formats.weights import read_weights
+from prof_bayes.progress import log
+from prof_bayes.surrogate.fitting import FitOptions, cross_validate, filtered, fit_surrogate, settled
+from prof_bayes.surrogate.storage import companions, write_surrogate
+from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.surrogate.validation import validate
+
+
+def load_runs(
+    source: FilePath,
+    *,
+    weights: FilePath | None = None,
+    limits: FilePath | None = None,
+    combination: tuple[FilePath, int] | None = None,
+    params_name: str = "params.dat",
+    jobs: int = 1,
+) -> Runs:
+    """As prof2-ipol selects them: histograms by the weights' paths, runs strictly inside the limits,
+    and runs named on one line (from 0) of a `combination` file."""
+    patterns = None if weights is None else [rule.pattern for rule in read_weights(weights)]
+    runs = read_runs(source, params_name=params_name, patterns=patterns, jobs=jobs)
+    if combination is not None:
+        path, number = combination
+        lines = read_text(path).splitlines()
+        if not 0 <= number < len(lines):
+            raise InputError(f"has no line {number}: there are {len(lines)}, counted from 0", path)
+        if absent := sorted(set(lines[number].split()) - set(runs.run_names)):
+            log.warning("warning: %s:%d: not among the sound runs: %s", path, number + 1, abridge(absent))
+        runs = runs.select(np.isin(runs.run_names, lines[number].split()), "run not in the combination")
+    if limits is not None:
+        keep = np.ones(len(runs), dtype=bool)
+        for name, (low, high) in read_limits(limits, runs.names).items():
+            column = runs.points[:, runs.names.index(name)]
+            keep &= ((low < column) & (column < high)) | (low == high)
+        runs = runs.select(keep, "run outside the limits")
+    return runs
+
+
+def build_surrogate(
+    runs: Runs, options: FitOptions | None = None, *, references: FilePath | None = None, seed: int = 0
+) -> Surrogate:
+    """Choose what `options` leave open, fit and validate. With `references`, also against the data."""
+    options = options or FitOptions()
+    runs = filtered(runs, options.median_filter)
+    trials = cross_validate(runs, options, seed)
+    order, fit = settled(options, trials)
+    surrogate = fit_surrogate(runs, order, fit, options)
+    found = None if references is None else read_references(references, surrogate.bins.histograms)
+    return replace(surrogate, validation={"fit": fit} | validate(surrogate, runs, trials, found))
+
+
+def save_surrogate(
+    surrogate: Surrogate, runs: Runs, path: FilePath, *, source: FilePath = "", summary: str = ""
+) -> None:
+    """An ipol file that Professor reads, with its noise record and validation beside it."""
+    refuse_overwrite([Path(path), *companions(path)], [source])
+    header = {
+        "Summary": summary,
+        "DataDir": str(source),
+        "Date": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
+        "WrittenBy": f"prof2-bayes {__version__}",
+        "Fit": (surrogate.validation or {}).get("fit", "shrunk"),
+        "NumInputs": str(len(runs)),
+        "Runs": " ".join(runs.run_names),
+    }
+    write_surrogate(path, surrogate, header)

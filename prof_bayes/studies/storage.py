@@ -1,0 +1,154 @@
+"""A Result on disk: Professor's files, the samples, the summary, and the whole Problem."""
+
+import io
+from collections.abc import Iterable
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from prof_bayes.errors import InputError
+from prof_bayes.formats.archive import archive_bytes, check_format, open_archive
+from prof_bayes.formats.bins import Bins
+from prof_bayes.formats.outputs import RESULT, staged_output
+from prof_bayes.formats.params import params_text
+from prof_bayes.formats.priors import Prior
+from prof_bayes.formats.results import results_text
+from prof_bayes.formats.samples import read_samples, samples_text
+from prof_bayes.formats.scatters import scatters_text
+from prof_bayes.formats.text import FilePath, json_text, read_json
+from prof_bayes.methods.gof import GoodnessOfFit
+from prof_bayes.model.constraints import Constraint
+from prof_bayes.model.observations import Observations
+from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.result import MinuitFit, Posterior, Result
+from prof_bayes.model.space import ParameterSpace
+from prof_bayes.surrogate.storage import flatten, members, surrogate_arrays, surrogate_from_arrays
+
+_NOT_DETAILS = {"format", "version", "inputs", *(field.name for field in fields(Result))}
+
+
+def result_files(result: Result) -> dict[str, str | bytes]:
+    """The content of each file, by name. Professor's files are at Minuit's point, if there is one."""
+    problem, posterior = result.problem, result.posterior
+    point = result.point if result.minuit is None else result.minuit.point
+    vector, surrogate = problem.space.vector(point), problem.surrogate.select(problem.surrogate.finite())
+    errors, buffer = surrogate.errors(vector), io.BytesIO()
+    np.save(buffer, vector)
+    files: dict[str, str | bytes] = {
+        "summary.json": json_text(result.summary()),
+        "problem.npz": _problem_bytes(problem),
+        "tune.dat": params_text(point),
+        "tune.npy": buffer.getvalue(),
+        "ipolhistos.yoda": scatters_text(problem.drawable(surrogate.bins), surrogate.values(vector), errors, errors),
+    }
+    if result.minuit is not None:
+        files["results.txt"] = _results_text(problem, result.minuit)
+    if posterior is not None:
+        files["mode.dat"] = params_text(posterior.mode)
+        files["samples.csv"] = samples_text(problem.space.names, posterior.samples)
+    return files
+
+
+def save_result(result: Result, directory: FilePath, inputs: Iterable[FilePath] = ()) -> None:
+    """Replace the directory's earlier result, whole or not at all. `inputs` are further files to keep safe."""
+    with staged_output(directory, RESULT, [*result.problem.input_files, *inputs]) as stage:
+        write_result(result, stage)
+
+
+def write_result(result: Result, directory: Path) -> None:
+    """Into a directory that `staged_output` gave, or one below it."""
+    directory.mkdir(parents=True, exist_ok=True)
+    for name, content in result_files(result).items():
+        (directory / name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def _results_text(problem: Problem, fit: MinuitFit) -> str:
+    space, data = problem.space, problem.data
+    unweighted = GoodnessOfFit(problem, fit.options.get("gof_function", "chi2"), np.ones(len(data)))
+    by_bin = unweighted.by_bin(space.vector(fit.point))
+    bounded = [n for n in space.free_names if n in space.limited or not fit.options.get("allow_extrapolation")]
+    references = {str(Path(file).parent) for file in problem.sources.get("references", [])}
+    return results_text(
+        fit.point,
+        {name: (space.named(space.low)[name], space.named(space.high)[name]) for name in bounded},
+        [name for name in space.names if name not in space.free_names],
+        {"GOF": fit.gof, "UNITGOF": fit.unit_gof, "NDOF": fit.ndof},
+        fit.errors,
+        fit.minos,
+        fit.covariance,
+        {"InterpolationFile": " ".join(problem.sources.get("surrogate", [])), "DataDirectory": " ".join(references)},
+        {path: float(by_bin[rows].mean()) for path, rows in data.bins.histograms.items()},
+        problem.weight_lines or [f"{path}\t1.0" for path in data.bins.histograms],
+    )
+
+
+def _problem_bytes(problem: Problem) -> bytes:
+    space = problem.space
+    surrogate, arrays = surrogate_arrays(problem.surrogate)
+    record = {
+        "surrogate": surrogate,
+        "priors": {name: asdict(prior) for name, prior in space.priors.items()},
+        "constraints": [constraint.expression for constraint in space.constraints],
+        "limited": space.limited,
+        "errors": asdict(problem.errors),
+        **{key: getattr(problem, key) for key in ("left_out", "warnings", "sources", "weight_lines")},
+    }
+    measured = flatten(problem.measured, "measured") | flatten(problem.measured.bins, "measured.bins")
+    return archive_bytes(record, arrays | measured | {"measured.bins": None, "ranges": [space.low, space.high]})
+
+
+def _load_problem(path: Path) -> Problem:
+    with open_archive(path) as (record, arrays):
+        surrogate = surrogate_from_arrays(record["surrogate"], arrays)
+        priors = {name: Prior(prior["kind"], tuple(prior["numbers"])) for name, prior in record["priors"].items()}
+        constraints = tuple(Constraint(text, surrogate.names) for text in record["constraints"])
+        low, high = arrays["ranges"]
+        return Problem(
+            ParameterSpace(surrogate.names, low, high, priors, constraints, tuple(record["limited"])),
+            Observations(Bins(**members(arrays, "measured.bins")), **members(arrays, "measured")),
+            surrogate,
+            ErrorModel(**record["errors"]),
+            record["left_out"],
+            tuple(record["warnings"]),
+            record["sources"],
+            tuple(record["weight_lines"]),
+        )
+
+
+def result_directory(path: FilePath) -> Path:
+    """A result is named by its directory, or by its summary.json."""
+    return Path(path).parent if Path(path).name == "summary.json" else Path(path)
+
+
+def load_result(path: FilePath) -> Result:
+    """A saved result needs none of its input files."""
+    directory = result_directory(path)
+    if not (directory / "summary.json").is_file():
+        inner = sorted(str(found.parent) for found in directory.glob("*/summary.json"))
+        hint = f"; it holds the results {' '.join(inner)}" if inner else ""
+        raise InputError(f"is not a result of prof2-bayes: it has no summary.json{hint}", directory)
+    summary: dict[str, Any] = read_json(directory / "summary.json")
+    try:
+        check_format(summary, directory / "summary.json")
+        problem, posterior = _load_problem(directory / "problem.npz"), None
+        if summary["inputs"]["digest"] != problem.data.digest():
+            raise InputError("summary.json and problem.npz are from different tunes", directory)
+        if "posterior" in summary:
+            stored = {f.name: summary["posterior"][f.name] for f in fields(Posterior) if f.name in summary["posterior"]}
+            posterior = Posterior(problem.space, read_samples(directory / "samples.csv", problem.space.names), **stored)
+        return Result(
+            summary["method"],
+            problem,
+            summary["point"],
+            summary["seed"],
+            MinuitFit(**summary["minuit"]) if "minuit" in summary else None,
+            posterior,
+            summary.get("events"),
+            summary.get("seconds"),
+            tuple(summary["warnings"]),
+            {key: value for key, value in summary.items() if key not in _NOT_DETAILS},
+        )
+    except (KeyError, TypeError) as error:
+        raise InputError(f"is damaged, or not from prof2-bayes ({error!r})", directory / "summary.json") from None

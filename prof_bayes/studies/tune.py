@@ -1,0 +1,63 @@
+"""Minuit's point and the posterior of one Problem."""
+
+import time
+from dataclasses import replace
+
+from prof_bayes.errors import InputError
+from prof_bayes.methods.minuit import MinuitOptions, fit_minuit
+from prof_bayes.model.diagnostics import diagnose
+from prof_bayes.model.problem import Problem
+from prof_bayes.model.result import Result
+
+SAMPLERS = ("nested", "mcmc", "none")
+
+
+def tune(
+    problem: Problem,
+    sampler: str = "nested",
+    *,
+    seed: int = 0,
+    minuit: MinuitOptions | None = None,
+    live_points: int | None = None,
+    chains: int | None = None,
+    steps: int | None = None,
+) -> Result:
+    """`live_points` is for the sampler `nested`, `chains` and `steps` for `mcmc`; `none` stops after Minuit."""
+    if sampler not in SAMPLERS:
+        raise InputError(f"the sampler is one of {', '.join(SAMPLERS)}, not {sampler}")
+    if ((chains or steps) and sampler != "mcmc") or (live_points and sampler != "nested"):
+        raise InputError("--chains and --steps go with --sampler mcmc, and --live-points with --sampler nested")
+    started = time.perf_counter()
+    result = fitted = fit_minuit(problem, minuit)
+    assert fitted.minuit is not None
+    warnings = [*problem.warnings, *fitted.warnings]
+    if sampler != "none" and not problem.space.dimension:
+        warnings.append("every parameter is fixed, so there is no posterior")
+    elif sampler == "nested":
+        from prof_bayes.methods.nested import sample_nested
+
+        result = sample_nested(problem, seed, live_points)
+    elif sampler == "mcmc":
+        from prof_bayes.methods.mcmc import sample_mcmc
+
+        result = sample_mcmc(problem, seed, chains, steps)
+    widths = fitted.minuit.errors
+    if result.posterior is not None:
+        widths = result.posterior.std
+        warnings += result.warnings
+        if apart := [
+            name for name, width in widths.items() if abs(result.point[name] - fitted.point[name]) > 3 * width
+        ]:
+            warnings.append(
+                f"Minuit's point is over 3σ from the posterior's mode in {', '.join(apart)}: "
+                "it has a local minimum, or its goodness of fit is not the likelihood's"
+            )
+    return replace(
+        result,
+        seed=seed,
+        minuit=fitted.minuit,
+        events=problem.surrogate.events,
+        seconds=time.perf_counter() - started,
+        warnings=tuple(warnings),
+        details=diagnose(problem, result.point, widths),
+    )

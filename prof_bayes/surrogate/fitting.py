@@ -1,0 +1,195 @@
+"""From runs to a surrogate: choose the order and the fit by cross-validation, then fit values and errors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import comb
+
+import numpy as np
+
+from prof_bayes.errors import InputError
+from prof_bayes.formats.coefficients import MAX_COEFFICIENTS, MAX_TABLE, coefficient_count
+from prof_bayes.formats.runs import Runs
+from prof_bayes.surrogate.noise import RunNoise
+from prof_bayes.surrogate.polynomial import Response
+from prof_bayes.surrogate.regression import FITS, Design, Regression
+from prof_bayes.surrogate.surrogate import Patch, Surrogate
+
+ERROR_MODES = ("none", "mean", "median", "symm")
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """`order` and `fit` that are None are chosen by `folds` trials, each holding out a share `split`."""
+
+    order: int | None = None
+    fit: str | None = None
+    errors: str = "median"
+    error_order: int | None = None
+    min_order: int = 1
+    max_order: int = 4
+    folds: int = 10
+    split: float = 0.1
+    median_filter: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.fit not in (None, *FITS) or self.errors not in ERROR_MODES:
+            raise InputError(f"the fit is one of {', '.join(FITS)}, and the errors of {', '.join(ERROR_MODES)}")
+        if not (0 < self.split < 1 and self.folds >= 1 and 0 <= self.min_order <= self.max_order):
+            raise InputError("the order search needs 0 < split < 1, a trial or more, and 0 <= omin <= omax")
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """How one order and fit predicted runs that it had not seen. `residuals` is (runs, bins)."""
+
+    order: int
+    fit: str
+    residuals: np.ndarray
+
+    def mean_square(self) -> np.ndarray:
+        tested = np.isfinite(self.residuals)
+        return np.square(self.residuals).sum(axis=0, where=tested) / np.maximum(tested.sum(axis=0), 1)
+
+
+def check_design(runs: Runs, order: int) -> None:
+    """Name what keeps these runs from determining a polynomial of that order."""
+    count = coefficient_count(len(runs.names), order, bins=len(runs.bins))
+    if len(runs) < max(count, 2):
+        lost = "".join(f"; {reason}: {len(names)}" for reason, names in runs.left_out.items())
+        needs = f"order {order} in {len(runs.names)} parameters needs {max(count, 2)}"
+        raise InputError(f"too few runs: {needs}, and there are {len(runs)}{lost}")
+    for name, column in zip(runs.names, runs.points.T, strict=True):
+        if (levels := len(np.unique(column))) == 1:
+            raise InputError(f"{name} never varies (it is {column[0]:g} in every run): take it out of the runs")
+        if levels <= order:
+            raise InputError(f"{name} takes {levels} values, and order {order} needs {order + 1}")
+
+
+def unit_points(runs: Runs) -> np.ndarray:
+    return (runs.points - runs.points.min(axis=0)) / np.ptp(runs.points, axis=0)
+
+
+def run_weights(runs: Runs, fit: str) -> np.ndarray | None:
+    """Larger runs count for more, judged by their errors. Professor's plain fit counts all alike."""
+    informative = (runs.errors > 0).all(axis=0)
+    if fit == "least-squares" or not informative.any():
+        return None
+    logs = np.log(runs.errors[:, informative])
+    weights = np.exp(-2 * np.median(logs - logs.mean(axis=0), axis=1))
+    return weights if weights.max() > 2 * weights.min() else None
+
+
+def filtered(runs: Runs, factor: float | None) -> Runs:
+    """Professor's --medianfilt: in each bin, keep the runs whose relative error is below factor × median."""
+    if factor is None or factor <= 0:
+        return runs
+    relative = np.divide(runs.errors, np.abs(runs.values), out=np.ones_like(runs.errors), where=runs.values != 0)
+    with_gaps = np.ma.masked_invalid(relative)
+    noisy = ~(with_gaps < factor * np.ma.median(with_gaps, axis=0)).filled(False) & (relative != 0)
+    return replace(runs, values=np.where(noisy, np.nan, runs.values), errors=np.where(noisy, np.nan, runs.errors))
+
+
+def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial]:
+    """Every candidate that the runs allow, the best first. None, if no run can be spared."""
+    lowest = options.min_order if options.order is None else options.order
+    check_design(runs, lowest)
+    held = max(1, int(np.ceil(options.split * len(runs))))
+    # Shuffled from a sorted start, so that neither the order of runs nor of parameters matters.
+    by_place = np.lexsort(runs.points.T[np.argsort(runs.names)])
+    shuffled = np.random.default_rng(seed).permutation(by_place)
+    count = min(options.folds, len(runs))
+    folds = [np.roll(shuffled, -(fold * len(runs) // count))[:held] for fold in range(count)]
+    trials: list[Trial] = []
+    for order in range(lowest, (options.max_order if options.order is None else options.order) + 1):
+        size = comb(len(runs.names) + order, order)
+        needed = size + (2 if trials else 0)
+        if needed > len(runs) - held or size > min(MAX_COEFFICIENTS, MAX_TABLE // len(runs.bins)):
+            break
+        found = list(_trials(runs, order, [options.fit] if options.fit else list(FITS), folds))
+        trials = _ranked(trials + found)
+        # An odd or even response may skip a degree, so give up only after two that did not help.
+        if not found or trials[0].order < order - 1:
+            break
+    return trials
+
+
+def _trials(runs: Runs, order: int, fits: list[str], folds: list[np.ndarray]) -> Iterator[Trial]:
+    u, whole = unit_points(runs), Design(unit_points(runs), order)
+    if not whole.determined:
+        return
+    values = whole.completed(runs.values)
+    lost = np.isnan(values).any(axis=0)
+    values[:, lost] = 0
+    weights = {fit: run_weights(runs, fit) for fit in fits}
+    residuals = {fit: np.full(values.shape, np.nan) for fit in fits}
+    for fold in folds:
+        rest = np.setdiff1d(np.arange(len(runs)), fold)
+        regression = None
+        for fit, weight in weights.items():
+            if regression is None or weight is not None:
+                regression = Regression(Design(u[rest], order, None if weight is None else weight[rest]), values[rest])
+            residuals[fit][fold] = np.where(lost, np.nan, runs.values[fold] - regression.predict(u[fold], fit))
+    yield from (Trial(order, fit, residuals[fit]) for fit in fits)
+
+
+def scores(trials: list[Trial]) -> np.ndarray:
+    """Each trial's rms residual, relative to the best: a geometric mean, so that no bin's units matter."""
+    squares = np.array([trial.mean_square() for trial in trials])
+    comparable = (squares > 0).all(axis=0)
+    logs = np.log(squares[:, comparable]).sum(axis=1) / max(comparable.sum(), 1) / 2
+    return np.exp(logs - logs.min())
+
+
+def _ranked(trials: list[Trial]) -> list[Trial]:
+    return [trials[index] for index in np.argsort(scores(trials), kind="stable")] if trials else []
+
+
+def settled(options: FitOptions, trials: list[Trial]) -> tuple[int, str]:
+    """The order and the fit to use."""
+    if trials:
+        return trials[0].order, trials[0].fit
+    return options.min_order if options.order is None else options.order, options.fit or "least-squares"
+
+
+def fit_surrogate(runs: Runs, order: int, fit: str = "shrunk", options: FitOptions | None = None) -> Surrogate:
+    """One fit, as asked. `options` says how to model the errors."""
+    options = options or FitOptions()
+    check_design(runs, order)
+    u, low, high = unit_points(runs), runs.points.min(axis=0), runs.points.max(axis=0)
+    design = _determined_design(u, order, run_weights(runs, fit))
+    values = design.completed(runs.values)
+    errors = _fit_errors(runs, u, options.errors, order if options.error_order is None else options.error_order)
+    sound = np.isfinite(values).all(axis=0) & np.isfinite(errors).all(axis=1)
+    if not sound.any():
+        raise InputError(f"no bin has numbers in enough runs for order {order}")
+    runs = runs.select_bins(sound, "NaN in too many runs")
+    regression = Regression(design, values[:, sound])
+    noise = None
+    if design.spare > 0:
+        leverage = Response(low, high - low, design.basis)
+        noise = RunNoise(regression.residuals(), leverage, pulls=fit == "least-squares", source="the runs")
+    value, error = (Response(low, high - low, table) for table in (regression.coefficients(fit), errors[sound]))
+    events = int(runs.events.sum()) if np.isfinite(runs.events).all() else None
+    patch = Patch(low, high, value, error, noise)
+    return Surrogate(runs.names, runs.bins, (patch,), events=events, left_out=runs.left_out)
+
+
+def _determined_design(u: np.ndarray, order: int, weights: np.ndarray | None = None) -> Design:
+    design = Design(u, order, weights)
+    if not design.determined:
+        raise InputError(f"the runs do not determine order {order}: points repeat, or parameters move together")
+    return design
+
+
+def _fit_errors(runs: Runs, u: np.ndarray, mode: str, order: int) -> np.ndarray:
+    if mode == "none":
+        return np.zeros((len(runs.bins), 1))
+    if mode == "symm":
+        check_design(runs, order)
+        design = _determined_design(u, order)
+        return Regression(design, design.completed(runs.errors)).coefficients("least-squares")
+    average = np.mean if mode == "mean" else np.median
+    constants = average(runs.errors, axis=0)
+    for column in np.flatnonzero(np.isnan(constants) & np.isfinite(runs.errors).any(axis=0)):
+        constants[column] = average(runs.errors[np.isfinite(runs.errors[:, column]), column])
+    return constants[:, None]

@@ -1,0 +1,113 @@
+"""How good a surrogate is, and what would make it better."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from prof_bayes.formats.histograms import Histogram
+from prof_bayes.formats.runs import Runs
+from prof_bayes.surrogate.fitting import Trial, scores
+from prof_bayes.surrogate.surrogate import Surrogate
+
+OUTLYING = 2.0
+MISFIT = 1.25
+
+
+def _rms(table: np.ndarray, axis: int | None = None) -> np.ndarray:
+    known = np.isfinite(table)
+    with np.errstate(invalid="ignore"):
+        return np.sqrt(np.square(table).sum(axis=axis, where=known) / known.sum(axis=axis))
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.full(np.broadcast(top, bottom).shape, np.nan), where=bottom > 0)
+
+
+def _median(values: np.ndarray) -> float:
+    known = values[np.isfinite(values)]
+    return float(np.median(known)) if len(known) else np.nan
+
+
+def validate(
+    surrogate: Surrogate, runs: Runs, trials: list[Trial], references: Mapping[str, Histogram] | None = None
+) -> dict[str, Any]:
+    """A record fit for JSON. A pull is a left-out run's residual over the runs' own error, so 1 is the floor."""
+    rows = runs.bins.rows_of(surrogate.bins)
+    values, bins = runs.values[:, rows], surrogate.bins
+    run_error = _rms(runs.errors[:, rows], axis=0)
+    residuals = trials[0].residuals[:, rows] if trials else np.full(values.shape, np.nan)
+    pull = _ratio(_rms(residuals, axis=0), run_error)
+    relative = _ratio(_rms(residuals, axis=0), _rms(values, axis=0))
+    data, data_error = np.full((2, len(bins)), np.nan)
+    for path, span in bins.histograms.items():
+        if references and path in references:
+            known = np.flatnonzero(bins.numbers[span] < len(references[path].value)) + span.start
+            data[known] = references[path].value[bins.numbers[known]]
+            data_error[known] = references[path].error[bins.numbers[known]]
+    outside = (data < np.nanmin(values, axis=0)) | (data > np.nanmax(values, axis=0))
+    noise = surrogate.patches[0].noise
+    scatter = np.nan if noise is None else _median(_ratio(np.linalg.norm(noise.residuals, axis=0), run_error))
+    against_data = _median(_ratio(run_error, data_error))
+    return {
+        "runs": len(runs),
+        "order": surrogate.patches[0].value.order,
+        "candidates": [
+            {"order": trial.order, "fit": trial.fit, "relative_residual": float(score)}
+            for trial, score in zip(trials, scores(trials) if trials else [], strict=True)
+        ],
+        "pull": _median(pull),
+        "scatter": scatter,
+        "run_error_over_data_error": against_data,
+        "observables": {
+            path: {"pull": float(_rms(pull[span])), "residual": _median(relative[span])}
+            for path, span in bins.histograms.items()
+        },
+        "sensitivity": _sensitivity(surrogate, np.where(run_error > 0, run_error, _rms(values, axis=0))),
+        "outside_envelope": bins.names(outside) if references is not None else None,
+        "bins_outside_envelope": int(outside.sum()) if references is not None else None,
+        "outlying_runs": _outlying_runs(runs, residuals, runs.errors[:, rows]),
+        "advice": _advice(_median(pull), scatter, against_data),
+    }
+
+
+def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Any]:
+    """How far each parameter moves the bins across its range, in run errors (rms over bins)."""
+    centre, width = (surrogate.low + surrogate.high) / 2, surrogate.high - surrogate.low
+    found = {}
+    for name, step in zip(surrogate.names, np.diag(width), strict=True):
+        swing = _ratio(np.ptp(surrogate.values(centre + np.linspace(-0.5, 0.5, 5)[:, None] * step), axis=0), unit)
+        by_path = {path: float(np.nan_to_num(_rms(swing[span]))) for path, span in surrogate.bins.histograms.items()}
+        strongest = sorted(by_path, key=by_path.__getitem__, reverse=True)[:3]
+        found[name] = {"swing": float(_rms(swing)), "observables": {path: by_path[path] for path in strongest}}
+    return found
+
+
+def _outlying_runs(runs: Runs, residuals: np.ndarray, errors: np.ndarray) -> dict[str, float]:
+    """Runs predicted much worse than the typical one, for their errors."""
+    typical = _rms(residuals, axis=0)
+    size = np.array([_median(row) for row in _ratio(errors, _rms(errors, axis=0))])
+    misses = _rms(_ratio(residuals, typical), axis=1) / np.where(size > 0, size, 1)
+    misses = _ratio(misses, np.array(_median(misses)))
+    return {name: float(miss) for name, miss in zip(runs.run_names, misses, strict=True) if miss > OUTLYING}
+
+
+def _advice(pull: float, scatter: float, against_data: float) -> list[str]:
+    if not np.isfinite([pull, scatter]).all():
+        return ["The surrogate could not be judged: that takes spare runs, and runs with errors."]
+    if scatter > MISFIT:
+        return [
+            f"The runs scatter {scatter:.1f} times their errors about the fit, so the polynomial is the limit: "
+            "more runs (for a higher order) or a smaller box would help, and more events would not."
+        ]
+    own = np.sqrt(max(pull**2 - scatter**2, 0))
+    advice = [
+        f"The fit adds {own:.2f} of a run's error to its predictions: more runs would "
+        + ("help." if own > 0.5 else "gain little.")
+    ]
+    if np.isfinite(against_data):
+        verdict = "narrow the intervals" if against_data > 0.3 else "gain little"
+        advice.append(f"A run's errors are {against_data:.2f} of the data's: more events would {verdict}.")
+    else:
+        advice.append("The runs' own noise is the limit: more events would help, unless the data's errors are larger.")
+    return advice
