@@ -1,13 +1,9 @@
 """Generator runs as clusters leave them: use what is sound, and name the rest."""
 
-import multiprocessing
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +15,7 @@ from prof_bayes.formats.histograms import SUFFIXES, histogram_files, read_histog
 from prof_bayes.formats.params import read_params
 from prof_bayes.formats.text import FilePath, check_size, read_json, read_text
 from prof_bayes.formats.weights import matching_paths
-from prof_bayes.progress import progress
+from prof_bayes.parallel import parallel_map
 
 ARCHIVE_SUFFIXES = (".h5", ".hdf5", ".yaml")
 
@@ -105,13 +101,6 @@ def _run(name: str, point: dict[str, float], files: Sequence[FilePath], where: F
     return Run(name, point, tuple((path, len(h.value)) for path, h in histograms.items()), table)
 
 
-def _try_run(directory: Path, params_name: str) -> Run | str:
-    try:
-        return read_run(directory, params_name)
-    except (InputError, OSError) as error:
-        return str(error)
-
-
 def read_runs(
     source: FilePath | Sequence[Path],
     *,
@@ -140,15 +129,13 @@ def read_runs(
 
 
 def _read_directories(directories: Sequence[Path], params_name: str, jobs: int) -> list[Run | str]:
-    read = partial(_try_run, params_name=params_name)
-    if jobs == 1 or len(directories) < 4:
-        return [read(directory) for directory in progress(directories, "reading runs")]
-    try:
-        # Forking spares each worker the imports, and the caller a `__main__` guard.
-        with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
-            return list(progress(pool.map(read, directories, chunksize=2), "reading runs", len(directories)))
-    except BrokenProcessPool:
-        raise InputError("YODA crashed on a file, or memory ran out", directories[0].parent) from None
+    def read(directory: Path) -> Run | str:
+        try:
+            return read_run(directory, params_name)
+        except (InputError, OSError) as error:
+            return str(error)
+
+    return parallel_map(read, directories, jobs, "reading runs")
 
 
 def _read_yaml(path: Path) -> list[Run | str]:

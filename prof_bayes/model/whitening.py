@@ -40,6 +40,13 @@ class Whitening:
             white[..., rows] = white[..., rows] @ inverse.T
         return white
 
+    def colour(self, white: np.ndarray) -> np.ndarray:
+        """The inverse: residuals with these errors, from independent unit ones."""
+        mixed = white.copy()
+        for rows, root, _ in self._blocks:
+            mixed[..., rows] = white[..., rows] @ root.T
+        return mixed / self._scale
+
     def log_norm(self) -> float:
         """Σ v ln(2πσ²) + ln det C."""
         log_det = sum(2 * np.log(np.diag(root)).sum() for _, root, _ in self._blocks)

@@ -144,3 +144,19 @@ def validation_text(validation: Mapping[str, Any]) -> str:
         names = abridge(validation["outside_envelope"], 3)
         lines.append(f"data outside the runs' envelope: {validation['bins_outside_envelope']} bins {names}")
     return "\n\n".join([*parts, "\n".join(lines + validation["advice"])])
+
+
+def closure_text(record: Mapping[str, Any]) -> str:
+    def block(title: str, figures: Mapping[str, Any]) -> str:
+        kinds = (figures, figures["stated"])
+        entries = {name: [kind["parameters"][name] for kind in kinds] for name in figures["parameters"]}
+        rows = (
+            [name, *(f"{entry[key]:.0%}" for entry in pair for key in ("coverage68", "coverage95"))]
+            for name, pair in [*entries.items(), ("all parameters", kinds)]
+        )
+        return f"{title}\n" + table(["", "calibrated 68%", "95%", "stated 68%", "95%"], rows)
+
+    parts = [left_out_text(record["left_out"]), block(f"Left-out runs found, of {record['trials']}:", record)]
+    if "halves" in record:
+        parts.append(block(f"Halves of the observables agree, of {record['halves']['trials']}:", record["halves"]))
+    return "\n\n".join(part for part in parts if part)
