@@ -16,6 +16,8 @@ from prof_bayes.surrogate.noise import RunNoise
 # Leaving out all but a tenth of a group keeps the shift finite where it alone fixes a parameter.
 _LEFT_OUT = 0.9
 _FEW_GROUPS = 5
+_BOX_PRECISION = 2.0
+_MOST_NOISE = 0.5
 
 
 def _inverse(matrix: np.ndarray) -> np.ndarray:
@@ -83,32 +85,29 @@ class Calibration:
 def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibration:
     """With stated errors, or a `temperature` given, nothing is estimated."""
     problem, curvature = fit.likelihood.problem, fit.curvature
-    eye, extra, noise = np.eye(len(curvature)), np.zeros_like(curvature), None
+    index, mean, sigma = problem.space.normal
+    prior, pull = np.zeros((2, len(curvature)))
+    prior[index], pull[index] = sigma**-2.0, (fit.u[index] - mean) / sigma**2
+    spread, shift, noise = np.zeros_like(curvature), np.zeros_like(pull), None
     if temperature is None and problem.errors.calibrated:
         stated = fit.likelihood.whiten.stated_covariance(fit.slopes)
-        temperature, typical, inflation = _temperature(fit, stated)
-        # The box stops what the data do not: without it, a free direction would smear the others.
-        gain = np.linalg.inv(curvature + typical * UNIFORM_PRECISION * eye)
-        force = inflation * stated - temperature * curvature
+        temperature, inflation = _temperature(fit, stated)
         noise = problem.model.patches[int(problem.model.patch_index(problem.space.from_unit(fit.u)))].noise
-        extra = gain @ (force if noise is None else force + _run_force(fit, noise)) @ gain
+        force = inflation * stated + (0 if noise is None else _run_force(fit, noise))
+        # The likelihood should have the covariance H⁺·force·H⁺. Priors hold back part of that; without a weak
+        # one standing for the box, a direction that the data leave free would smear all the others.
+        response, held = curvature @ _inverse(force), np.diag(prior + _BOX_PRECISION)
+        after = np.linalg.inv(response @ curvature + held)
+        spread = after - np.linalg.inv(curvature / temperature + held)
+        spread = (spread + spread.T) / 2 if np.abs(spread).max() > 1e-7 * np.abs(after).max() else 0 * spread
+        shift = after @ (temperature * response @ pull - pull)
     temperature = temperature or 1.0
-
-    # A normal prior holds back part of the extra spread, and gains weight against the widened likelihood.
-    index, mean, sigma = problem.space.normal
-    prior, offset = np.zeros_like(curvature), np.zeros(len(curvature))
-    prior[index, index], offset[index] = sigma**-2.0, fit.u[index] - mean
-    precision = curvature / temperature
-    widened = np.linalg.solve(eye + precision @ extra, precision)
-    before, after = (np.linalg.inv(p + prior + 1e-6 * eye) for p in (precision, widened))
-    spread = after - before if len(index) else extra
-    shift = after @ (np.linalg.solve(eye + precision @ extra, prior @ offset) - prior @ offset)
-    boxed = np.linalg.inv(precision + prior + np.diag(np.where(np.diag(prior) > 0, 0, UNIFORM_PRECISION)))
-    return Calibration(temperature, spread, shift, boxed + spread, None if noise is None else noise.source)
+    sampled = np.linalg.inv(curvature / temperature + np.diag(np.maximum(prior, UNIFORM_PRECISION)))
+    return Calibration(temperature, spread, shift, sampled + spread, None if noise is None else noise.source)
 
 
-def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, float]:
-    """T for the sampler, T averaged over directions, and τ, by which the stated errors' covariance grows.
+def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float]:
+    """T for the sampler, and τ, by which the stated errors' covariance grows.
 
     The target is τ·H⁺(JᵀSJ)H⁺. With equal weights that is τ·H⁺, and T = τ. Otherwise the sampler gets the
     T of the narrowest direction, and the others are widened afterwards.
@@ -116,14 +115,14 @@ def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, 
     root = psd_root(_inverse(fit.curvature))
     root = root[:, np.diag(root.T @ fit.curvature @ root) > 0.5]
     if not root.size:
-        return 1.0, 1.0, 1.0
+        return 1.0, 1.0
     ratios = np.linalg.eigvalsh(root.T @ stated @ root)
     shifts, _ = fit.shifts(fit.likelihood.problem.errors.group_by)
     forces = shifts @ fit.curvature @ root
     inflation = max(1.0, np.trace(_inverse(root.T @ stated @ root) @ forces.T @ forces) / len(ratios))
     if len(shifts) < _FEW_GROUPS:
         inflation = max(inflation, fit.residuals @ fit.residuals / len(shifts) / ratios.mean())
-    return float(inflation * max(ratios[0], 1e-6 * ratios[-1])), float(inflation * ratios.mean()), float(inflation)
+    return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation)
 
 
 def _run_force(fit: Linearisation, noise: RunNoise) -> np.ndarray:
@@ -135,8 +134,13 @@ def _run_force(fit: Linearisation, noise: RunNoise) -> np.ndarray:
     basis, slopes = jacobian(lambda u: noise.leverage(problem.space.from_unit(u)), fit.u)
     # The 1 allows for misfit, which does not average away.
     covariance = (1 + basis @ basis) * forces.T @ forces
-    if noise.pulls:
-        # Noise adds to χ² in proportion to the leverage, whose slope pushes the best fit to the centre.
-        pull = np.square(white).sum() * slopes @ basis
-        covariance += np.outer(pull, pull)
-    return covariance
+    if not noise.pulls:
+        return covariance
+    # Noise adds to χ² in proportion to the leverage, whose slope pushes the best fit to the centre.
+    size = np.square(white).sum()
+    pull = size * slopes @ basis
+    # Noisy slopes also make H look larger than it is, so every force moves the fit further than H says.
+    root = psd_root(_inverse(fit.curvature))
+    shares, axes = np.linalg.eigh(root.T @ (size * slopes @ slopes.T) @ root)
+    lever = fit.curvature @ root @ (axes / (1 - np.minimum(shares, _MOST_NOISE))) @ axes.T @ root.T
+    return lever @ (covariance + np.outer(pull, pull)) @ lever.T
