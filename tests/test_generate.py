@@ -59,15 +59,11 @@ def toy_after(code):
 
 
 def records(directory="mc"):
-    return {
-        path.parent.name: json.loads(path.read_text()) for path in sorted(Path(directory).glob("*/run.json"))
-    }
+    return {path.parent.name: json.loads(path.read_text()) for path in sorted(Path(directory).glob("*/run.json"))}
 
 
 def points(directory="mc"):
-    return np.array(
-        [list(read_params(Path(directory, name, "params.dat")).values()) for name in records(directory)]
-    )
+    return np.array([list(read_params(Path(directory, name, "params.dat")).values()) for name in records(directory)])
 
 
 def test_a_run_holds_what_its_recorded_point_seed_and_size_give():
@@ -75,9 +71,7 @@ def test_a_run_holds_what_its_recorded_point_seed_and_size_give():
     assert sorted(os.listdir("mc")) == [".store", "0000", "0001", "0002", "0003"]
     for name, record in records().items():
         again = toy_generator.simulate(read_params(f"mc/{name}/params.dat"), record["seed"], 500)
-        assert gzip.decompress(
-            Path("mc", name, "out.yoda.gz").read_bytes()
-        ).decode() == toy_generator.yoda_text(*again)
+        assert gzip.decompress(Path("mc", name, "out.yoda.gz").read_bytes()).decode() == toy_generator.yoda_text(*again)
         assert record["events"] == 500 and record["seconds"] > 0 and "prof2-bayes" in record["versions"]
 
 
@@ -128,10 +122,7 @@ def test_seeds_differ_between_replicas_calls_and_purposes():
     for purpose, replicas in [("compare", 2), ("compare", 3), ("optimize", 3)]:
         with RunStore(purpose, generator, purpose) as runs:
             runs.generate([Request.replica(toy_generator.TRUTH, 100, index) for index in range(replicas)])
-    assert (
-        len({record["seed"] for purpose in ("compare", "optimize") for record in records(purpose).values()})
-        == 6
-    )
+    assert len({record["seed"] for purpose in ("compare", "optimize") for record in records(purpose).values()}) == 6
 
 
 def test_seeds_differ_even_when_there_are_few_to_choose_from(monkeypatch):
@@ -155,25 +146,17 @@ def test_prepare_only_fills_several_cards_without_a_generator():
     Path("ee.in").write_bytes(b"\xef\xbb\xbfset A {a}\r\nset B {b}\r\nsaverun LEP EventGenerator\r\n")
     Path("pp.in").write_text("set C {c:.3f}\n")
     cards = shlex.split("--card ee.in -a X --events 100 --card pp.in -a Y Z --events 300")
-    assert (
-        main(["run", "--generator", "herwig", *cards, "--ranges", "ranges.dat", "-n", "2", "--prepare-only"])
-        == 0
-    )
+    assert main(["run", "--generator", "herwig", *cards, "--ranges", "ranges.dat", "-n", "2", "--prepare-only"]) == 0
     point, seed = read_params("mc/0001/params.dat"), records()["0001"]["seed"]
     first, second = (Path(f"mc/0001/card-{number}.in").read_text() for number in (1, 2))
     assert first.startswith(f"set A {point['a']}\nset B {point['b']}\n") and first.count("saverun") == 1
     assert f"Seed {seed}\n" in first and "NumberOfEvents 100\n" in first
-    assert (
-        f"set C {point['c']:.3f}\n" in second and f"Seed {seed + 1}\n" in second and "Events 300\n" in second
-    )
+    assert f"set C {point['c']:.3f}\n" in second and f"Seed {seed + 1}\n" in second and "Events 300\n" in second
 
 
 def test_a_misspelt_field_is_named_with_its_line(capsys):
     Path("card.in").write_text("# {unused}\nset A {a} {b} {c}\nset B {bb}\n")
-    assert (
-        main(shlex.split("run --generator herwig --card card.in --ranges ranges.dat -n 1 --prepare-only"))
-        == 1
-    )
+    assert main(shlex.split("run --generator herwig --card card.in --ranges ranges.dat -n 1 --prepare-only")) == 1
     assert "card.in:3: no parameter is called bb: did you mean b?" in capsys.readouterr().err
 
 
@@ -221,9 +204,7 @@ def test_after_sigkill_the_same_command_finishes_and_repeats_nothing():
     Path("go").touch()
     assert main(flags) == 0
     started = Path("started").read_text().split()
-    assert len(records()) == 8 and all(
-        records()[name] == before[name] and started.count(name) == 1 for name in before
-    )
+    assert len(records()) == 8 and all(records()[name] == before[name] and started.count(name) == 1 for name in before)
 
 
 def test_parsl_on_loopback_gives_the_same_runs(tmp_path, monkeypatch):

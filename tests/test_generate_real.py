@@ -37,9 +37,7 @@ def run(generator, card, points, *flags, analyses=(ALEPH,)):
     for name, text in points.items():
         Path(f"{name}.dat").write_text(text)
     files = [f"{name}.dat" for name in points]
-    return main(
-        ["run", "--generator", generator, "--card", str(card), "-a", *analyses, "--point", *files, *flags]
-    )
+    return main(["run", "--generator", generator, "--card", str(card), "-a", *analyses, "--point", *files, *flags])
 
 
 def multiplicity(name, file="out.yoda.gz"):

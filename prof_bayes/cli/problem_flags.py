@@ -7,7 +7,7 @@ from prof_bayes.cli.common import at_least
 from prof_bayes.errors import InputError
 
 if TYPE_CHECKING:
-    from prof_bayes.model.problem import Problem
+    from prof_bayes.model.problem import ErrorModel, Problem
     from prof_bayes.surrogate.fitting import FitOptions
     from prof_bayes.surrogate.surrogate import Surrogate
 
@@ -104,11 +104,10 @@ def surrogate_from(args: argparse.Namespace, sources: list[str]) -> "Surrogate":
     )
 
 
-def problem_from(args: argparse.Namespace, surrogate: "Surrogate") -> "Problem":
+def errors_from(args: argparse.Namespace) -> "ErrorModel":
     from prof_bayes.model.problem import ErrorModel
-    from prof_bayes.studies.inputs import load_problem
 
-    errors = ErrorModel(
+    return ErrorModel(
         args.errors == "calibrated",
         args.theory_error,
         args.data_errors_only,
@@ -116,6 +115,11 @@ def problem_from(args: argparse.Namespace, surrogate: "Surrogate") -> "Problem":
         args.weight_power,
         args.group_by,
     )
+
+
+def problem_from(args: argparse.Namespace, surrogate: "Surrogate") -> "Problem":
+    from prof_bayes.studies.inputs import load_problem
+
     return load_problem(
         surrogate,
         references_from(args),
@@ -123,7 +127,7 @@ def problem_from(args: argparse.Namespace, surrogate: "Surrogate") -> "Problem":
         limits=args.limits,
         priors=args.priors,
         constraints=args.constraint,
-        errors=errors,
+        errors=errors_from(args),
         filter_errors=args.filter,
         hold_out=getattr(args, "hold_out", ()),
     )

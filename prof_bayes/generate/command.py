@@ -45,9 +45,7 @@ class Command(CardGenerator):
             raise InputError("the command has {card}, but no --card is given")
         unused = [name for name in self.not_in_cards if name not in fields]
         if unused and "params" not in fields:
-            raise InputError(
-                f"{unused[0]} would have no effect: the command needs {{params}} or {{{unused[0]}}}"
-            )
+            raise InputError(f"{unused[0]} would have no effect: the command needs {{params}} or {{{unused[0]}}}")
         self.words = [os.path.abspath(word) if os.path.isfile(word) else word for word in words]
 
     def settings(self) -> dict[str, Any]:
@@ -71,9 +69,7 @@ class Command(CardGenerator):
         if not part.output.is_file():
             raise ProgramError("the command did not write {output}")
         lines = gzip.decompress(part.output.read_bytes()).splitlines()
-        marks = [
-            line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))
-        ]
+        marks = [line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))]
         if marks[-1:] != [b"END"]:
             raise ProgramError("the command's {output} is not a complete YODA file")
         return Outcome(seconds)

@@ -69,10 +69,7 @@ def grid(
         return np.all([np.ones(len(units), bool), *(rule(points(units)) for rule in rules)], axis=0)
 
     chosen = points(unit_design(_limited(count), int(free.sum()), allowed, sampler, seed))
-    return [
-        Request(f"{index:04}", dict(zip(ranges, row, strict=True)), events)
-        for index, row in enumerate(chosen)
-    ]
+    return [Request(f"{index:04}", dict(zip(ranges, row, strict=True)), events) for index, row in enumerate(chosen)]
 
 
 def at_points(

@@ -47,9 +47,7 @@ def open_executor(workers: Workers, scratch: Path) -> Iterator[Executor]:
 
 def _parsl_directory(configured: str, scratch: Path, config_file: FilePath) -> str:
     """Parsl writes this path into shell scripts without quotes, and waits for ever if it has a blank."""
-    choices = (
-        [scratch / "parsl", cache_directory() / "parsl"] if configured == "runinfo" else [Path(configured)]
-    )
+    choices = [scratch / "parsl", cache_directory() / "parsl"] if configured == "runinfo" else [Path(configured)]
     for choice in (str(path.absolute()) for path in choices):
         if shlex.quote(choice) == choice:
             return choice
@@ -63,16 +61,12 @@ def read_parsl_config(path: FilePath) -> Any:
     try:
         config = runpy.run_path(str(path)).get("config")
     except Exception as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-        ]
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", None)
         raise InputError(f"{type(error).__name__}: {error}", path, line) from None
     if not isinstance(config, parsl.Config):
         raise InputError("must define `config`, a parsl.Config", path)
     for executor in config.executors:
         if getattr(executor, "address", "not listening") in (None, "", "*", "0.0.0.0", "::"):
-            raise InputError(
-                f"the executor {executor.label} would listen on every address: set `address`", path
-            )
+            raise InputError(f"the executor {executor.label} would listen on every address: set `address`", path)
     return config

@@ -46,9 +46,7 @@ AlphaS_Type: ipol
 AlphaS_Qs: [1, 2, 5, 10]
 AlphaS_Vals: [0.4, 0.3, 0.2, 0.18]
 """
-_EMPTY_PDF_GRID = (
-    "PdfType: central\nFormat: lhagrid1\n---\n0.1 0.2 0.5 1\n1 2 5 10\n21\n" + "0\n" * 16 + "---\n"
-)
+_EMPTY_PDF_GRID = "PdfType: central\nFormat: lhagrid1\n---\n0.1 0.2 0.5 1\n1 2 5 10\n21\n" + "0\n" * 16 + "---\n"
 
 
 @functools.cache
@@ -88,9 +86,7 @@ def _up_to_saverun(card: Card) -> Card:
     """Herwig's own examples end by saving a run, which must wait until the pipe is set up."""
     for number, statement in card.statements():
         if statement.startswith("run "):
-            raise InputError(
-                "a card must not `run`: end it with `saverun`, or with nothing", card.path, number
-            )
+            raise InputError("a card must not `run`: end it with `saverun`, or with nothing", card.path, number)
         if statement.startswith("saverun "):
             return replace(card, text="".join(card.text.splitlines(keepends=True)[: number - 1]))
     return card
@@ -150,9 +146,7 @@ class Herwig(CardGenerator):
 def _check_complete(part: CardJob) -> None:
     """The `rivet` program reports success after dropping an analysis, or at an event that it cannot read."""
     text = gzip.decompress(part.output.read_bytes()).decode(errors="replace")
-    if len(set(re.findall(r"^BEGIN \S+ /(?!RAW/|TMP/)([^/\s]+)/", text, re.MULTILINE))) < len(
-        part.card.analyses
-    ):
+    if len(set(re.findall(r"^BEGIN \S+ /(?!RAW/|TMP/)([^/\s]+)/", text, re.MULTILINE))) < len(part.card.analyses):
         raise ProgramError("an analysis does not suit these beams")
     counter = re.search(r"^Path: /RAW/_EVTCOUNT$.*?(\S+)\s+^END", text, re.MULTILINE | re.DOTALL)
     analysed = float(counter[1]) if counter else 0

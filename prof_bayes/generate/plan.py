@@ -33,9 +33,7 @@ class Plan:
         prepare_only: bool = False,
     ) -> Batch:
         settings = {**self.settings, "prepare only": prepare_only}
-        with RunStore(
-            directory, generator, self.purpose, seed=self.seed, workers=workers, settings=settings
-        ) as store:
+        with RunStore(directory, generator, self.purpose, seed=self.seed, workers=workers, settings=settings) as store:
             return store.prepare(self.requests) if prepare_only else store.generate(self.requests)
 
 
@@ -95,9 +93,5 @@ def plan_runs(
         requests = designs.scans(ranges, centre, names, steps, events, constraints=constraints)
     else:
         purpose, requests = "points", designs.at_points(points, replicas, events, constraints=constraints)
-    values = {
-        name: [r.point[name] for r in requests] + list(ranges.get(name, ())) for name in requests[0].point
-    }
-    return Plan(
-        purpose, requests, {name: (min(seen), max(seen)) for name, seen in values.items()}, seed, settings
-    )
+    values = {name: [r.point[name] for r in requests] + list(ranges.get(name, ())) for name in requests[0].point}
+    return Plan(purpose, requests, {name: (min(seen), max(seen)) for name, seen in values.items()}, seed, settings)

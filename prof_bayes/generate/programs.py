@@ -108,9 +108,7 @@ def _check_exit(name: str, code: int, log: Path) -> None:
     if code < 0:
         raise ProgramError(f"{name} was stopped by a signal ({signal.strsignal(-code)})")
     if code:
-        raise ProgramError(
-            f"{name} exited with status {code}: {_last_lines(log.read_text(errors='replace'))}"
-        )
+        raise ProgramError(f"{name} exited with status {code}: {_last_lines(log.read_text(errors='replace'))}")
 
 
 def _last_lines(text: str) -> str:

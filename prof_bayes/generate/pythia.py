@@ -77,9 +77,7 @@ class Pythia8(CardGenerator):
                 try:
                     self._run(replace(part, job=replace(part.job, events=0)))
                 except ProgramError as error:
-                    quoted = {line.strip() for line in part.log.read_text(errors="replace").splitlines()} - {
-                        ""
-                    }
+                    quoted = {line.strip() for line in part.log.read_text(errors="replace").splitlines()} - {""}
                     lines = enumerate(part.card_file.read_text().splitlines(), 1)
                     number = next((number for number, line in lines if line.strip() in quoted), None)
                     raise InputError(str(error), part.card.path, number) from None
@@ -92,12 +90,8 @@ class Pythia8(CardGenerator):
     def _run(self, part: CardJob) -> Outcome:
         words = [pythia_build.driver(), part.card_file.name, str(part.job.events), part.output.name]
         try:
-            seconds = run_together(
-                [[*words, *part.card.analyses]], part.log, part.deadline, rivet_variables()
-            )
+            seconds = run_together([[*words, *part.card.analyses]], part.log, part.deadline, rivet_variables())
         except ProgramError as error:
             reasons = _said("error", part.log.read_text(errors="replace"))
             raise ProgramError(reasons[0] if reasons else str(error)) from None
-        return Outcome(
-            seconds, pythia_build.versions(), _said("warning", part.log.read_text(errors="replace"))
-        )
+        return Outcome(seconds, pythia_build.versions(), _said("warning", part.log.read_text(errors="replace")))

@@ -114,25 +114,31 @@ class RunStore:
     def __enter__(self) -> Self:
         visible = self.directory.is_dir() and any(self.directory.glob("[!.]*/"))
         if visible and not self._private.is_dir():
-            raise InputError(
-                "holds directories that this command did not make: choose another", self.directory
-            )
+            raise InputError("holds directories that this command did not make: choose another", self.directory)
         (self._private / "work").mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as closing:
             try:
-                fcntl.flock(
-                    closing.enter_context((self._private / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB
-                )
+                fcntl.flock(closing.enter_context((self._private / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError("is in use by another command", self.directory) from None
             self._recover()
-            self._check_settings()
+            self._read_plan()
             self._closing = closing.pop_all()
         return self
 
     def __exit__(self, *error: Any) -> None:
         self._executor = None
         self._closing.__exit__(*error)
+
+    def pin(self, settings: Mapping[str, Any]) -> None:
+        """Record settings, or refuse them if the directory was made with others."""
+        file, now = self._private / "settings.json", json.loads(json_text(settings))
+        before = read_json(file) if file.exists() else {}
+        for key in now:
+            if before.get(key, now[key]) != now[key]:
+                change = f"{key}: {before[key]}, now {now[key]}"
+                raise InputError(f"was made with other settings ({change}). Choose another directory", self.directory)
+        write_atomic(file, json_text(before | now))
 
     def planned(self, prefix: str = "") -> list[Request]:
         """The runs that this or an earlier command asked for, finished or not, whose names start so."""
@@ -215,20 +221,13 @@ class RunStore:
         for holder in (self._private / "work").iterdir():
             shutil.rmtree(holder, ignore_errors=True)
 
-    def _check_settings(self) -> None:
+    def _read_plan(self) -> None:
         settings_file, plan_file = self._private / "settings.json", self._private / "plan.json"
-        now = json.loads(json_text(self._settings))
-        before = read_json(settings_file) if settings_file.exists() else now
-        if changed := [key for key in {**before, **now} if before.get(key) != now.get(key)]:
-            if any(self.directory.glob("*/run.json")):
-                key = changed[0]
-                raise InputError(
-                    f"was made with other settings ({key}: {before.get(key)}, now {now.get(key)}). "
-                    "Choose another directory",
-                    self.directory,
-                )
-            plan_file.unlink(missing_ok=True)  # Nothing succeeded, so a mended card may start afresh.
-        write_atomic(settings_file, json_text(now))
+        if not any(self.directory.glob("*/run.json")):
+            # Nothing succeeded, so a mended card may start afresh.
+            settings_file.unlink(missing_ok=True)
+            plan_file.unlink(missing_ok=True)
+        self.pin(self._settings)
         self._plan = read_json(plan_file) if plan_file.exists() else {}
 
     def _note(self, requests: Sequence[Request]) -> None:
