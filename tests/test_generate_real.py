@@ -7,6 +7,7 @@ import pytest
 
 from prof_bayes.cli.main import main
 from prof_bayes.errors import ProfBayesError
+from prof_bayes.generate import herwig
 from prof_bayes.generate.programs import find_program
 
 yoda = pytest.importorskip("yoda")
@@ -113,8 +114,22 @@ def test_herwig_describes_lep_and_a_bad_point_costs_only_itself(capsys):
     [
         (HERWIG_DEFAULT.replace("0.102337", "5"), [ALEPH], "outside the specified limits"),
         (HERWIG_DEFAULT, [ALEPH, "ATLAS_2010_I882098"], "beams"),
+        (HERWIG_DEFAULT, ["ALEPH_0"], "does not know the analysis ALEPH_0"),
     ],
 )
 def test_herwig_drops_no_value_or_analysis_silently(point, analyses, message, capsys):
     assert run("herwig", CARDS / "herwig-lep.in", {"p": point}, "--events", "10", analyses=analyses) == 1
     assert message in capsys.readouterr().err
+
+
+@needs("Herwig")
+def test_herwig_never_runs_hadrons_on_the_stand_in_pdf_sets(capsys):
+    if not herwig._missing_pdf_sets():
+        pytest.skip("Herwig's own PDF sets are installed")
+    Path("pp.in").write_text(
+        "read snippets/PPCollider.in\nset /Herwig/Particles/g:ConstituentMass {m_g}*GeV\n"
+        "insert /Herwig/MatrixElements/SubProcess:MatrixElements 0 /Herwig/MatrixElements/MEqq2gZ2ff\n"
+        "set /Herwig/Shower/ShowerHandler:MPIHandler NULL\n"
+    )
+    assert run("herwig", "pp.in", {"p": "m_g 0.95"}, "--events", "1", "--timeout", "60") == 1
+    assert "lhapdf install CT14" in capsys.readouterr().err

@@ -67,6 +67,17 @@ class Card:
         return [(n, _COMMENT.sub("", line).strip()) for n, line in enumerate(self.text.splitlines(), 1)]
 
 
+def used_fields(cards: Sequence[Card], known: Collection[str]) -> set[str]:
+    """The fields outside comments. A misspelt one is an error."""
+    used: set[str] = set()
+    for card in cards:
+        for number, statement in card.statements():
+            if complaint := misspelt_field(statement, known):
+                raise InputError(complaint, card.path, number)
+            used.update(fields_of(statement))
+    return used
+
+
 @dataclass(frozen=True)
 class CardJob:
     """One card's part of a run. `tag` tells its files from those of the other cards."""
@@ -98,12 +109,7 @@ class CardGenerator(ABC):
 
     def __init__(self, cards: Sequence[Card], names: Sequence[str]):
         self.cards, self.names = tuple(cards), tuple(names)
-        used: set[str] = set()
-        for card in cards:
-            for number, statement in card.statements():
-                if complaint := misspelt_field(statement, [*names, *JOB_FIELDS]):
-                    raise InputError(complaint, card.path, number)
-                used.update(fields_of(statement))
+        used = used_fields(cards, [*names, *JOB_FIELDS])
         self.not_in_cards = [name for name in names if name not in used]
         analyses = [analysis for card in cards for analysis in card.analyses]
         if repeated := [analysis for analysis in analyses if analyses.count(analysis) > 1]:

@@ -20,6 +20,7 @@ from prof_bayes.model.generator import Outcome
 
 _GENERATOR = "/Herwig/Generators/EventGenerator"
 _PIPE = "events.hepmc"
+_SHOW_BEAMS = f"get {_GENERATOR}:EventHandler:BeamA\nget {_GENERATOR}:EventHandler:BeamB\n"
 _PIPE_SETTINGS = f"""\
 create ThePEG::HepMCFile /Herwig/Analysis/RivetPipe HepMCAnalysis.so
 set /Herwig/Analysis/RivetPipe:PrintEvent 2000000000
@@ -27,9 +28,7 @@ set /Herwig/Analysis/RivetPipe:Format GenEvent
 set /Herwig/Analysis/RivetPipe:Units GeV_mm
 set /Herwig/Analysis/RivetPipe:Filename {_PIPE}
 insert {_GENERATOR}:AnalysisHandlers 0 /Herwig/Analysis/RivetPipe
-get {_GENERATOR}:EventHandler:BeamA
-get {_GENERATOR}:EventHandler:BeamB
-saverun herwig {_GENERATOR}
+{_SHOW_BEAMS}saverun herwig {_GENERATOR}
 """
 _DEFAULT_PDF_SETS = ("CT14lo", "CT14nlo")
 _EMPTY_PDF_INFO = """\
@@ -72,14 +71,19 @@ def _variables(scratch: Path) -> dict[str, str]:
 
 def _read(text: str, card: Card, log: Path, deadline: float | None) -> float:
     """`Herwig read` in the log's directory, finding further input files beside the card."""
-    scratch = log.parent
+    scratch, missing = log.parent, _missing_pdf_sets()
     write_atomic(scratch / "input.in", text)
     # Herwig opens its default PDF sets even for leptons, and conda-forge does not ship them.
-    for name in _missing_pdf_sets():
+    for name in missing:
         write_atomic(scratch / name / f"{name}.info", _EMPTY_PDF_INFO)
         write_atomic(scratch / name / f"{name}_0000.dat", _EMPTY_PDF_GRID)
     words = [find_program("Herwig", "herwig"), "read", "-i", str(Path(card.path or ".").parent), "input.in"]
-    return run_together([words], log, deadline, _variables(scratch))
+    try:
+        return run_together([words], log, deadline, _variables(scratch))
+    finally:
+        beams = re.findall(r"^/Herwig/Particles/(\S+)$", log.read_text(errors="replace"), re.MULTILINE)[-2:]
+        if missing and set(beams) - {"e+", "e-", "mu+", "mu-"}:
+            raise ProgramError(f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}")
 
 
 def _up_to_saverun(card: Card) -> Card:
@@ -110,7 +114,7 @@ class Herwig(CardGenerator):
             values = {"seed": 1, "events": 1} | {name: ends[end] for name, ends in ranges.items()}
             with tempfile.TemporaryDirectory() as scratch:
                 try:
-                    _read(fill(card.text, values), card, Path(scratch, "herwig.log"), None)
+                    _read(fill(card.text, values) + _SHOW_BEAMS, card, Path(scratch, "herwig.log"), None)
                 except ProgramError as error:
                     raise InputError(str(error), card.path) from None
 
@@ -125,18 +129,19 @@ class Herwig(CardGenerator):
         scratch = part.job.directory / f"herwig{part.tag}"
         log = scratch / "herwig.log"
         piped = part.card_file.read_text().rpartition("saverun")[0] + _PIPE_SETTINGS
-        seconds, missing = _read(piped, part.card, log, part.deadline), _missing_pdf_sets()
-        beams = re.findall(r"^/Herwig/Particles/(\S+)$", log.read_text(errors="replace"), re.MULTILINE)[-2:]
-        if missing and not (len(beams) == 2 and set(beams) <= {"e+", "e-", "mu+", "mu-"}):
-            raise ProgramError(f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}")
+        seconds = _read(piped, part.card, log, part.deadline)
 
         os.mkfifo(scratch / _PIPE)
         generate = [find_program("Herwig"), "run", "herwig.run", "-q", "-d", "0", "-N", str(part.job.events)]
+        generate += ["-s", str(part.job.seed)]
         analyse = [find_program("rivet", "rivet"), "-q", _PIPE, "-o", str(part.output)]
         analyse += [f"--analysis={name}" for name in part.card.analyses]
-        seconds += run_together(
-            [[*generate, "-s", str(part.job.seed)], analyse], log, part.deadline, _variables(scratch)
-        )
+        try:
+            seconds += run_together([generate, analyse], log, part.deadline, _variables(scratch))
+        except ProgramError:
+            if unknown := re.search(r"'(\S+)' is not a known Rivet analysis", log.read_text(errors="replace")):
+                raise ProgramError(f"Rivet does not know the analysis {unknown[1]}") from None
+            raise
         _check_complete(part)
         log.replace(part.log)
         shutil.rmtree(scratch)
