@@ -1,0 +1,154 @@
+"""Parameter samples pushed through the surrogate: each bin's mean, spread and central bands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from prof_bayes.errors import InputError, unknown_name
+from prof_bayes.formats.bins import Bins
+from prof_bayes.model.calibration import psd_root
+from prof_bayes.model.problem import Problem
+from prof_bayes.model.result import LEVELS, Result
+from prof_bayes.progress import progress
+
+_INNER, _OUTER = LEVELS.values()
+QUANTILES = {
+    "low95": (1 - _OUTER) / 2,
+    "low68": (1 - _INNER) / 2,
+    "median": 0.5,
+    "high68": (1 + _INNER) / 2,
+    "high95": (1 + _OUTER) / 2,
+}
+GAUSSIAN_DRAWS = 8000
+
+_BATCH_POINTS, _BLOCK_BINS, _POINTS_IN_CACHE = 1 << 14, 1024, 256
+
+
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """One entry per bin. `best` is the prediction at the result's point; the rest are over `points` samples."""
+
+    bins: Bins
+    points: int
+    best: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
+    low95: np.ndarray
+    low68: np.ndarray
+    median: np.ndarray
+    high68: np.ndarray
+    high95: np.ndarray
+
+
+def parameter_samples(result: Result, most: int | None = None, seed: int = 0) -> np.ndarray:
+    """The posterior's samples, in random order. Without one: draws from Minuit's covariance, or the point alone."""
+    rng, space = np.random.default_rng([seed, 3]), result.problem.space
+    if result.posterior is not None:
+        return result.posterior.samples[rng.permutation(len(result.posterior.samples))[:most]]
+    point = space.vector(result.point)
+    covariance = np.array(np.nan if result.minuit is None else result.minuit.covariance, dtype=float)
+    if not (np.isfinite(covariance).all() and covariance.any()):
+        return point[None]
+    count, scale = most or GAUSSIAN_DRAWS, np.sqrt(np.abs(np.diag(covariance)))
+    root = psd_root(covariance / np.outer(*2 * [np.where(scale > 0, scale, 1)])) * scale[:, None]
+    # With -x, Minuit's point may itself lie beyond a range.
+    low, high = np.where(point < space.low, -np.inf, space.low), np.where(point > space.high, np.inf, space.high)
+    draws = point + rng.standard_normal((20 * min(count, GAUSSIAN_DRAWS) + 2 * count, len(point))) @ root.T
+    draws = draws[((low <= draws) & (draws <= high)).all(axis=1) & space.allowed(draws)]
+    return draws[:count] if len(draws) > len(point) else point[None]
+
+
+def spread_warning(result: Result, samples: np.ndarray) -> str | None:
+    """What to tell of `parameter_samples` that are not a posterior's."""
+    if result.posterior is not None:
+        return None
+    if len(samples) == 1:
+        return "there is neither a posterior nor a covariance, so the bands have no width"
+    return "there is no posterior: the spread is that of Minuit's errors, which are usually too small"
+
+
+def _blocks(bins: Bins, chosen: np.ndarray) -> Iterator[np.ndarray]:
+    """The chosen rows, a few whole histograms at a time, since a norm needs all its bins."""
+    start = 0
+    for rows in bins.histograms.values():
+        if rows.stop - start >= _BLOCK_BINS or rows.stop == len(bins):
+            if chosen[start : rows.stop].any():
+                yield start + np.flatnonzero(chosen[start : rows.stop])
+            start = rows.stop
+
+
+class _Block:
+    """Predictions for some rows of a problem's surrogate."""
+
+    def __init__(self, problem: Problem, rows: np.ndarray, normalised: bool):
+        self._surrogate = problem.surrogate.select(rows)
+        places = self._surrogate.bins.rows_of(problem.data.bins)
+        self._places, self._data = places[places >= 0], problem.data.select(places >= 0)
+        self._normalised = normalised and self._data.normalised
+
+    def __call__(self, points: np.ndarray) -> np.ndarray:
+        values = self._surrogate.values(points)
+        if self._normalised:
+            values[..., self._places] *= self._data.norm_factors(values[..., self._places])
+        return values
+
+
+def _summarise(predict: _Block, best: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Rows of the mean, mean square and quantiles of the predictions less `best`."""
+    # Single precision sorts twice as fast, and suffices for differences in units of a bin's own size.
+    unit = np.abs(predict(points[:8]) - best).max(axis=0)
+    unit[~(unit > 0)] = 1
+    table, moments = np.empty((len(best), len(points)), dtype=np.float32), np.zeros((2, len(best)))
+    for start in range(0, len(points), _POINTS_IN_CACHE):
+        values = predict(points[start : start + _POINTS_IN_CACHE])
+        values -= best
+        moments += values.sum(axis=0), np.einsum("ij,ij->j", values, values)
+        table[:, start : start + len(values)] = np.divide(values, unit, out=values).astype(np.float32).T
+    table.sort(axis=1)
+    place = np.clip(np.array(list(QUANTILES.values())) * len(points) - 0.5, 0, len(points) - 1)
+    below, above, share = np.floor(place).astype(int), np.ceil(place).astype(int), place % 1
+    return np.vstack([moments / len(points), (table[:, below] * (1 - share) + table[:, above] * share).T * unit])
+
+
+def bin_bands(result: Result, samples: np.ndarray, *, normalised: bool = False) -> Bands:
+    """For every bin with a finite surrogate. With `normalised`, fitted bins are rescaled as the weights ask.
+
+    `samples` must be in random order: memory stays bounded since quantiles are averaged over batches of them.
+    """
+    problem = result.problem
+    finite, point = problem.surrogate.finite(), problem.space.vector(result.point)
+    batches = np.array_split(samples, -(-len(samples) // _BATCH_POINTS))
+    blocks, columns = list(_blocks(problem.surrogate.bins, finite)), []
+    with progress(None, "predicting", len(blocks) * len(batches)) as bar:
+        for rows in blocks:
+            predict = _Block(problem, rows, normalised)
+            best, total = predict(point), np.zeros((2 + len(QUANTILES), len(rows)))
+            for batch in batches:
+                total += _summarise(predict, best, batch) * (len(batch) / len(samples))
+                bar.update()
+            std = np.sqrt(np.maximum(total[1] - total[0] ** 2, 0))
+            columns.append(np.vstack([best, best + total[0], std, best + total[2:]]))
+    return Bands(problem.drawable(problem.surrogate.bins.select(finite)), len(samples), *np.hstack(columns))
+
+
+def find_bin(bins: Bins, label: str) -> int:
+    """The row of `/ANALYSIS/histogram#n`. A histogram of one bin needs no number."""
+    path = label if label in bins.histograms else label.rpartition("#")[0] or label
+    if path not in bins.histograms:
+        raise InputError(unknown_name("histogram", path, bins.histograms).partition(": there are")[0])
+    rows = bins.histograms[path]
+    if label in bins.labels[rows]:
+        return bins.labels.index(label)
+    if label == path and rows.stop - rows.start == 1:
+        return rows.start
+    raise InputError(f"{label} is not a bin: they go from {bins.labels[rows.start]} to #{bins.numbers[rows.stop - 1]}")
+
+
+def bin_values(problem: Problem, label: str, samples: np.ndarray) -> np.ndarray:
+    """One bin's prediction at each sample."""
+    surrogate = problem.surrogate.select(np.array([find_bin(problem.surrogate.bins, label)]))
+    if not surrogate.finite().all():
+        raise InputError(f"the surrogate has no numbers for {label}")
+    batches = np.array_split(samples, -(-len(samples) // 4096))
+    return np.concatenate([surrogate.values(batch)[:, 0] for batch in batches])
