@@ -10,11 +10,12 @@ from prof_bayes.formats.text import FilePath, Line, parse_number, read_lines, re
 
 @dataclass(frozen=True)
 class FinishedTune:
-    """A point, with Minuit's errors and the weights' lines if its file has them."""
+    """A point, with Minuit's errors, the weights' lines and the goodness of fit if its file has them."""
 
     point: dict[str, float]
     errors: dict[str, float]
-    weight_lines: tuple[str, ...]
+    weight_lines: tuple[Line, ...]
+    gof: float | None = None
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:
@@ -61,11 +62,13 @@ def read_finished_tune(path: FilePath) -> FinishedTune:
     """Professor's `results.txt` (whose covariance table may be uncommented), Apprentice's minimum, or a point."""
     sections: dict[str, list[Line]] = {}
     current: list[Line] = []
-    end = None
+    end, gof = None, None
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         text = raw.strip().removeprefix("#").strip()
         if text in ("MIGRAD errors:", "MINOS errors:", "Covariance matrix:", "Weights used", "Mean contribution:"):
             current, end = sections.setdefault(text, []), end or number
+        elif gof is None and raw.lstrip().startswith("#") and text.startswith("GOF "):
+            gof = parse_number(text.split()[1], path, number)
         elif text:
             current.append(Line(text, path, number))
     point = parse_params(line for line in read_lines(path) if end is None or line.number < end)
@@ -75,4 +78,4 @@ def read_finished_tune(path: FilePath) -> FinishedTune:
         line.words[0]: parse_number(line.words[-1].replace("nan", "inf"), path, line.number)
         for line in sections.get("MIGRAD errors:", [])
     }
-    return FinishedTune(point, errors, tuple(line.text for line in sections.get("Weights used", [])))
+    return FinishedTune(point, errors, tuple(sections.get("Weights used", [])), gof)

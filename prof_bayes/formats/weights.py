@@ -86,12 +86,12 @@ def weights_file(name: FilePath) -> Path:
 
 def read_weights(name: FilePath) -> list[WeightRule]:
     path = weights_file(name)
-    if rules := [_parse(line) for line in read_lines(path)]:
+    if rules := [parse_rule(line) for line in read_lines(path)]:
         return rules
     raise InputError("holds no weights", path)
 
 
-def _parse(line: Line) -> WeightRule:
+def parse_rule(line: Line) -> WeightRule:
     # Not `line.words`: an analysis option has an `=` of its own.
     target, *rest = (word for word in re.split(r",?\s+", line.text) if word != "=")
     parts = _TARGET.fullmatch(target)

@@ -79,7 +79,8 @@ class Calibration:
     spread: np.ndarray
     shift: np.ndarray
     covariance: np.ndarray
-    noise_source: str | None = None
+    noise_source: str | None
+    average_temperature: float
 
 
 def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibration:
@@ -89,9 +90,10 @@ def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibrati
     prior, pull = np.zeros((2, len(curvature)))
     prior[index], pull[index] = sigma**-2.0, (fit.u[index] - mean) / sigma**2
     spread, shift, noise = np.zeros_like(curvature), np.zeros_like(pull), None
+    average = temperature or 1.0
     if temperature is None and problem.errors.calibrated:
         stated = fit.likelihood.whiten.stated_covariance(fit.slopes)
-        temperature, inflation = _temperature(fit, stated)
+        temperature, average, inflation = _temperature(fit, stated)
         noise = problem.model.patches[int(problem.model.patch_index(problem.space.from_unit(fit.u)))].noise
         force = inflation * stated + (0 if noise is None else _run_force(fit, noise))
         # The likelihood should have the covariance H⁺·force·H⁺. Priors hold back part of that; without a weak
@@ -103,11 +105,12 @@ def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibrati
         shift = after @ (temperature * response @ pull - pull)
     temperature = temperature or 1.0
     sampled = np.linalg.inv(curvature / temperature + np.diag(np.maximum(prior, UNIFORM_PRECISION)))
-    return Calibration(temperature, spread, shift, sampled + spread, None if noise is None else noise.source)
+    source = None if noise is None else noise.source
+    return Calibration(temperature, spread, shift, sampled + spread, source, average)
 
 
-def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float]:
-    """T for the sampler, and τ, by which the stated errors' covariance grows.
+def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, float]:
+    """T for the sampler, T averaged over directions, and τ, by which the stated errors' covariance grows.
 
     The target is τ·H⁺(JᵀSJ)H⁺. With equal weights that is τ·H⁺, and T = τ. Otherwise the sampler gets the
     T of the narrowest direction, and the others are widened afterwards.
@@ -115,14 +118,14 @@ def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float]:
     root = psd_root(_inverse(fit.curvature))
     root = root[:, np.diag(root.T @ fit.curvature @ root) > 0.5]
     if not root.size:
-        return 1.0, 1.0
+        return 1.0, 1.0, 1.0
     ratios = np.linalg.eigvalsh(root.T @ stated @ root)
     shifts, _ = fit.shifts(fit.likelihood.problem.errors.group_by)
     forces = shifts @ fit.curvature @ root
     inflation = max(1.0, np.trace(_inverse(root.T @ stated @ root) @ forces.T @ forces) / len(ratios))
     if len(shifts) < _FEW_GROUPS:
         inflation = max(inflation, fit.residuals @ fit.residuals / len(shifts) / ratios.mean())
-    return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation)
+    return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation * ratios.mean()), float(inflation)
 
 
 def _run_force(fit: Linearisation, noise: RunNoise) -> np.ndarray:

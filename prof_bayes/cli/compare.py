@@ -1,0 +1,115 @@
+"""Compare methods, or finished tunes, on one problem. With a generator, each is judged by fresh runs.
+
+  prof2-bayes compare mc -d ref --methods professor,minuit,nested --tune monash=monash.dat
+  prof2-bayes compare string-tune/ cluster-tune/
+
+Fresh runs are kept in DIR/runs, and repeating the command reuses them.
+"""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from prof_bayes.cli import generator_flags, problem_flags
+from prof_bayes.cli.common import add_shared_flags, at_least, say
+from prof_bayes.cli.search_flags import DEFAULT_EVENTS, add_search_flags, objective_from, optimize_from
+from prof_bayes.errors import InputError
+
+if TYPE_CHECKING:
+    from prof_bayes.model.problem import Problem
+    from prof_bayes.model.result import Result
+
+_SURROGATE_METHODS = "minuit,nested,mcmc"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", nargs="*", metavar="INPUT", help="ipol files or runs, as for tune; or finished tunes")
+    add = parser.add_argument_group("what to compare").add_argument
+    add("--methods", metavar="LIST",
+        help=f"of professor,minuit,nested,mcmc,bayesopt (default: {_SURROGATE_METHODS}, or none with --tune)")  # fmt: skip
+    add("--tune", action="append", default=[], metavar="[NAME=]PATH",
+        help="a result of ours, Professor's results.txt, Apprentice's minimum, or a parameter file")  # fmt: skip
+    add("--professor", metavar="DIR", help="where prof2-ipol and prof2-tune are (default: the PATH)")
+    add("--hold-out", action="append", default=[], metavar="PATTERN", help="histograms to score on and never fit")
+    add("--replicas", type=at_least(1), default=3, metavar="N", help="fresh runs of each tune (default: 3)")
+    generator_flags.add_generator_flags(parser, f"events in a fresh run (default: {DEFAULT_EVENTS})", required=False)
+    add_search_flags(parser)
+    problem_flags.add_data_flags(parser)
+    problem_flags.add_error_flags(parser)
+    problem_flags.add_surrogate_flags(parser)
+    add_shared_flags(parser, "comparison")
+
+
+def _is_tune(path: Path) -> bool:
+    names = ("summary.json", "results.txt", "tune.dat", "mode.dat", "params.dat")
+    return path.name in names or path.name.startswith("minimum") or any((path / name).is_file() for name in names)
+
+
+def _named(words: list[str], taken: list[str]) -> dict[str, Path]:
+    """A tune without a name takes its file's, or its directory's where that says more."""
+    paths = {}
+    for word in words:
+        name, _, rest = word.partition("=")
+        path = Path(word if not rest or Path(word).exists() else rest)
+        if str(path) == str(Path(word)):
+            whole = path.resolve()
+            name = whole.name if whole.is_dir() else whole.parent.name if _is_tune(whole) else whole.stem
+        if not name or "/" in name or name.startswith("."):
+            raise InputError(f"{name!r} cannot name a tune, since it names a directory too: use --tune NAME={path}")
+        if name in paths or name in taken:
+            raise InputError(f"two tunes are called {name}: name one, as in --tune other={path}")
+        paths[name] = path
+    return paths
+
+
+def run(args: argparse.Namespace) -> None:
+    from prof_bayes.formats.limits import read_ranges
+    from prof_bayes.formats.outputs import RESULT, staged_output
+    from prof_bayes.formats.text import json_text
+    from prof_bayes.report.comparison_tables import comparison_text
+    from prof_bayes.report.page import write_report
+    from prof_bayes.studies.compare import compare
+    from prof_bayes.studies.compare_methods import run_methods
+    from prof_bayes.studies.compare_tunes import Tune, common_problem, load_tune
+    from prof_bayes.studies.storage import write_result
+
+    sources = [word for word in args.inputs if not _is_tune(Path(word))]
+    given = [word for word in args.inputs if word not in sources] + args.tune
+    methods = [name for name in (args.methods or ("" if given else _SURROGATE_METHODS)).split(",") if name]
+    paths = _named(given, methods)
+    finished = {name: load_tune(path) for name, path in paths.items()}
+    problem = None
+    if sources or methods or args.references or args.rivet:
+        problem = problem_flags.problem_from(args, problem_flags.surrogate_from(args, sources or ["ipol.dat"]))
+    elif args.weights or args.hold_out or args.limits or args.priors or args.constraint:
+        raise InputError("-w, --hold-out, --limits, --priors and --constraint need an ipol file or runs, and -d REF")
+    common = common_problem(problem, finished)
+    ranges = {
+        n: (float(a), float(b)) for n, a, b in zip(common.space.names, common.space.low, common.space.high, strict=True)
+    }
+    store = generator_flags.store_from(args, ranges, str(Path(args.outdir, "runs")), "compare")
+
+    def optimizer(problem: "Problem") -> "Result":
+        return optimize_from(
+            args, read_ranges(args.ranges) if args.ranges else ranges, Path(args.outdir, "bayesopt-runs")
+        )
+
+    files = [file for path in paths.values() for file in (path, *path.glob("*"))]
+    with staged_output(args.outdir, RESULT, [*common.input_files, *files]) as stage, store or nullcontext():
+        order = args.order if isinstance(args.order, int) else None
+        settings = {"professor": args.professor, "professor_order": order, "optimizer": store and optimizer}
+        results = run_methods(problem or common, methods, seed=args.seed, jobs=args.jobs, **settings)
+        tunes = {name: Tune.of(result) for name, result in results.items()} | finished
+        events = generator_flags.events_from(args, DEFAULT_EVENTS)
+        objective = objective_from(args, common.errors)
+        record = compare(
+            tunes, problem, objective=objective, store=store, replicas=args.replicas, events=events, seed=args.seed
+        )
+        record["command"] = args.command_line
+        (stage / "comparison.json").write_text(json_text(record))
+        ours = {name: tune.result for name, tune in tunes.items() if tune.result is not None}
+        for name, result in ours.items():
+            write_result(result, stage / "tunes" / name)
+        write_report(ours, stage, record)
+    say(args, comparison_text(record), record["warnings"], f"Written to {args.outdir}/: see report.html")

@@ -1,0 +1,45 @@
+"""Which model the data prefer: evidences on the same bins, with common errors and a common temperature."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from prof_bayes.methods.nested import sample_nested
+from prof_bayes.model.approximation import approximate
+from prof_bayes.model.diagnostics import goodness
+from prof_bayes.model.problem import Problem
+
+FACTORS = {"T/2": 0.5, "T": 1.0, "2T": 2.0}
+
+
+def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0) -> dict[str, Any]:
+    """Each model brings its parameters and surrogate; `common` gives the data, weights and error model.
+
+    Every bin takes the largest σ of any model, or the one with the poorest MC statistics would win.
+    """
+    problems = {
+        name: replace(common, space=model.space, surrogate=model.surrogate, measured=common.data)
+        for name, model in models.items()
+    }
+    sigma = np.max([approximate(problem, seed).likelihood.whiten.sigma for problem in problems.values()], axis=0)
+    fits = {name: approximate(problem, seed, sigma=sigma) for name, problem in problems.items()}
+    temperature = max(fit.calibration.average_temperature for fit in fits.values())
+    mc_error = np.max([problems[name].model.errors(fit.point) for name, fit in fits.items()], axis=0)
+    found: dict[str, dict[str, Any]] = {}
+    for name, problem in problems.items():
+        point = fits[name].point
+        found[name] = {"point": problem.space.named(point), "log_z": {}, "log_z_error": {}}
+        for label, factor in FACTORS.items():
+            tempered = approximate(problem, seed, sigma=sigma, temperature=factor * temperature)
+            posterior = sample_nested(problem, seed, approximation=tempered).posterior
+            assert posterior is not None
+            found[name]["log_z"][label], found[name]["log_z_error"][label] = posterior.log_z, posterior.log_z_error
+        found[name] |= goodness(problem.data, problem.model.values(point), mc_error, common.errors)
+    best = max(found, key=lambda name: found[name]["log_z"]["T"])
+    for name, entry in found.items():
+        entry["log_ratio"] = {key: entry["log_z"][key] - found[best]["log_z"][key] for key in FACTORS}
+        errors = {key: np.hypot(entry["log_z_error"][key], found[best]["log_z_error"][key]) for key in FACTORS}
+        entry["log_ratio_error"] = {key: float(error) * (name != best) for key, error in errors.items()}
+    return {"temperature": temperature, "bins": len(sigma), "preferred": best, "models": found}
