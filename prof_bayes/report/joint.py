@@ -30,8 +30,8 @@ class Joint:
 
     def region(self, level: float) -> Path:
         """The outline of the densest region that holds this share of the samples. It may have several parts."""
-        (vertices,), (codes,) = self._contours.filled(np.quantile(self._heights, 1 - level) * (1 - 1e-9), np.inf)
-        return Path(np.clip(np.asarray(vertices), self._low, self._high), codes)
+        vertices, codes, *_ = self._contours.filled(np.quantile(self._heights, 1 - level) * (1 - 1e-9), np.inf)
+        return Path(np.clip(np.asarray(vertices[0]), self._low, self._high), codes[0])
 
 
 def _axis(values: np.ndarray, count: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

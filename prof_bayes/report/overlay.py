@@ -17,7 +17,7 @@ from prof_bayes.formats.text import FilePath
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.report.joint import Joint
-from prof_bayes.report.style import INK, PAGE_WIDTH, add_legend, colour, folded, save_figure, styled
+from prof_bayes.report.style import COLOURS, INK, PAGE_WIDTH, add_legend, colour, folded, save_figure, styled
 from prof_bayes.report.tables import with_error
 
 Points = Mapping[str, Mapping[str, float]]
@@ -175,8 +175,9 @@ def corner_figure(results: Mapping[str, Result], points: Points | None = None) -
         if result.method not in ("minuit", "nested", "mcmc") and not points:
             mark = _draw_point(panels, result.point, INK if alone else tint, next(markers))
             entries["best point" if alone else f"{label}, best point"] = mark
-    for index, (label, point) in enumerate(points.items(), len(results)):
-        entries[f"{label} " if label in entries else label] = _draw_point(panels, point, colour(index), next(markers))
+    for index, (label, point) in enumerate(points.items()):
+        tint = colour(1 + index % (len(COLOURS) - 1))
+        entries[f"{label} " if label in entries else label] = _draw_point(panels, point, tint, next(markers))
     for name in names:
         panels[name, name].set_ylim(bottom=0)
     regions = not alone and any(result.posterior is not None for result in results.values())

@@ -24,6 +24,7 @@ from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.result import MinuitFit, Posterior, Result
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.studies.versions import loaded_versions
 from prof_bayes.surrogate.storage import flatten, members, surrogate_arrays, surrogate_from_arrays
 
 _NOT_DETAILS = {"format", "version", "inputs", *(field.name for field in fields(Result))}
@@ -31,13 +32,13 @@ _NOT_DETAILS = {"format", "version", "inputs", *(field.name for field in fields(
 
 def result_files(result: Result) -> dict[str, str | bytes]:
     """The content of each file, by name. Professor's files are at Minuit's point, if there is one."""
-    problem, posterior = result.problem, result.posterior
+    problem, posterior, summary = result.problem, result.posterior, result.summary()
     point = result.point if result.minuit is None else result.minuit.point
     vector, surrogate = problem.space.vector(point), problem.surrogate.select(problem.surrogate.finite())
     errors, buffer = surrogate.errors(vector), io.BytesIO()
     np.save(buffer, vector)
     files: dict[str, str | bytes] = {
-        "summary.json": json_text(result.summary()),
+        "summary.json": json_text(summary | {"versions": summary.get("versions") or loaded_versions()}),
         "problem.npz": _problem_bytes(problem),
         "tune.dat": params_text(point),
         "tune.npy": buffer.getvalue(),

@@ -92,7 +92,7 @@ def filled_cards(cards: Sequence[Card], points: Mapping[str, Point]) -> dict[str
     used = used_fields(cards, [*names, *JOB_FIELDS])
     if cards and (absent := [name for name in names if name not in used]):
         raise InputError(f"no card has a field {{{absent[0]}}}, so the tune would not reach the generator")
-    files = {}
+    files: dict[str, str] = {}
     for number, card in enumerate(cards, 1):
         ending = (f".{number}" if len(cards) > 1 else "") + (card.path.suffix if card.path else "")
         ending = f".card{ending}" if ending in ("", ".dat") else ending
