@@ -6,7 +6,7 @@ from scipy.special import ndtri
 _MAX_CELLS = 8192
 
 
-def peak_width(ordered: np.ndarray) -> float:
+def _peak_width(ordered: np.ndarray) -> float:
     """The σ of sorted samples, or about that of one peak: the shortest 30% is blind to how far apart peaks are."""
     step = max(1, int(0.3 * len(ordered)))
     return float(min(ordered.std(), 1.3 * (ordered[step:] - ordered[:-step]).min() / (2 * ndtri(0.65))))
@@ -19,7 +19,7 @@ class Marginal:
         self._samples = ordered = np.sort(samples)
         count = min(ess or len(samples), len(samples))
         extent = max(ordered[-1] - ordered[0], 1e-13 * max(abs(low), abs(high)))
-        bandwidth = max(1.2 * peak_width(ordered) * count**-0.2, 4 * extent / _MAX_CELLS)
+        bandwidth = max(1.2 * _peak_width(ordered) * count**-0.2, 4 * extent / _MAX_CELLS)
         self._ends = max(low, ordered[0] - 4 * bandwidth), min(high, ordered[-1] + 4 * bandwidth)
         cells = int(np.clip(8 * (self._ends[1] - self._ends[0]) / bandwidth, 16, _MAX_CELLS))
         cell = (self._ends[1] - self._ends[0]) / cells

@@ -13,6 +13,7 @@ from prof_bayes.model.result import Result
 from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
 from prof_bayes.report.comparison_tables import comparison_tables
 from prof_bayes.report.overlay import corner_figure
+from prof_bayes.report.sections import widths_of
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, add_legend, colour, folded, styled
 
 Record = Mapping[str, Any]
@@ -54,17 +55,25 @@ def objective_figure(record: Record) -> Figure:
     return figure
 
 
+def _distinct_points(record: Record, reference: Result) -> dict[str, dict[str, float]]:
+    """Tunes that would hide one another share a marker."""
+    tunes, widths = record["tunes"], widths_of(reference)
+    groups: dict[str, list[str]] = {}
+    for name in (name for name, tune in tunes.items() if set(tune["point"]) == set(widths)):
+        point = tunes[name]["point"]
+        same = (n for n in groups if all(abs(point[k] - tunes[n]["point"][k]) <= 0.02 * w for k, w in widths.items()))
+        groups.setdefault(next(same, name), []).append(name)
+    return {", ".join(names): tunes[first]["point"] for first, names in groups.items()}
+
+
 def _blocks(record: Record, results: Mapping[str, Result]) -> list[Block]:
     ranking, *others = (Table(t.header, t.rows, t.title, len(t.rows) > _LONG_TABLE) for t in comparison_tables(record))
     caption = "Lower is better. Bars are standard errors, and the band is that of the best tune."
     blocks: list[Block] = [ranking, Findings([("warning", text) for text in record["warnings"]])]
     blocks.append(Picture("objectives", objective_figure(record), caption))
     if (name := record["posterior"]) in results:
-        points = {
-            label: t["point"] for label, t in record["tunes"].items() if set(t["point"]) == set(results[name].point)
-        }
-        caption = f"Each tune's point, on the posterior of {name}. Points that coincide hide one another."
-        blocks.append(Picture("points", corner_figure({name: results[name]}, points), caption))
+        figure = corner_figure({name: results[name]}, _distinct_points(record, results[name]))
+        blocks.append(Picture("points", figure, f"Each tune's point, on the posterior of {name}."))
     return [*blocks, *others, *([Words(record["command"], "code")] if "command" in record else [])]
 
 

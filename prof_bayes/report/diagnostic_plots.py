@@ -38,7 +38,7 @@ def influence_figure(groups: Sequence[Entries], widths: Mapping[str, float]) -> 
     labels, entries = zip(*(item for group in shown for item in group), strict=True)
     names = list(entries[0]["shift"])
     shifts = _numbers([list(entry["shift"].values()) for entry in entries]) / [widths[n] or np.inf for n in names]
-    tilted = len(names) > 8 or max(map(len, names)) > 11
+    tilted = max(map(len, names)) > (11 if len(names) <= 8 else 4)
     size = (min(3.9 + 0.6 * len(names), max(PAGE_WIDTH, 3.5 + 0.3 * len(names))), 1 + 0.8 * tilted + 0.19 * len(labels))
     figure, reach = Figure(size, layout="constrained"), max(1.0, np.abs(np.nan_to_num(shifts)).max())
     axes, colours = figure.subplots(), colormaps["RdBu_r"].resampled(41)  # under 50 stay vectors in the bar
@@ -54,7 +54,7 @@ def influence_figure(groups: Sequence[Entries], widths: Mapping[str, float]) -> 
     axes.set_xticks(np.arange(len(names)) + 0.5, [folded(name, 24) for name in names], **slant)
     axes.invert_yaxis()
     axes.tick_params(length=0)
-    figure.colorbar(cells, label="shift on leaving it out / σ", aspect=30, pad=0.02)
+    figure.colorbar(cells, label="shift / σ", aspect=30, pad=0.02)
     return figure
 
 

@@ -54,5 +54,5 @@ def _categories(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
         if file := require("rivet").findAnalysisRefFile(f"{analysis}.yoda"):
             for path, item in require("yoda").read(file, patterns=patterns).items():
                 if list(getattr(item, "axisConfig", list)()) == ["s"]:
-                    found[path.removeprefix("/REF")] = tuple(item.xEdges())
+                    found[path.removeprefix("/REF")] = tuple(map(str, item.xEdges()))
     return found

@@ -84,8 +84,8 @@ def _grid(limits: Mapping[str, tuple[float, float]], legend_rows: int) -> tuple[
 
 def _ticks(limits: tuple[float, float]) -> np.ndarray:
     ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 3, 4, 5, 10]).tick_values(*limits))
-    slack = 1e-9 * (limits[1] - limits[0])
-    return ticks[(limits[0] - slack <= ticks) & (ticks <= limits[1] + slack)]
+    clearance = 0.03 * (limits[1] - limits[0])  # from the next panel's labels
+    return ticks[(limits[0] + clearance < ticks) & (ticks < limits[1] - clearance)]
 
 
 def _opacities(alone: bool) -> dict[float, float]:
@@ -143,7 +143,7 @@ def _draw_minuit(panels: Mapping[tuple[str, str], Axes], result: Result, tint: s
 
 
 def _draw_point(panels: Mapping[tuple[str, str], Axes], point: Mapping[str, float], tint: str, marker: str) -> Artist:
-    look = {"color": tint, "marker": marker, "markersize": 4.5, "markeredgecolor": "white", "markeredgewidth": 0.4}
+    look = {"color": tint, "marker": marker, "markersize": 5.5, "markeredgecolor": "white", "markeredgewidth": 0.4}
     for (x, y), axes in panels.items():
         if x == y and x in point:
             axes.axvline(point[x], color=tint, linewidth=0.7, linestyle="--")

@@ -17,7 +17,7 @@ _SPELT = {",": " ", ";": " ", ":": " ", "": " ", "quad": " ", "qquad": " ", "sqr
 _SILENT = {"!", "left", "right", "limits", "rm", "it", "bf", "mathit", "mathcal", "mathbb"}
 _TIDIED = (
     (r"\\kern-?[\d.]+ex(\{\})?|\\(xspace|large|small|normalsize|boldmath|displaystyle)\b", ""),
-    (r"\\(newline|\\)", " "),
+    (r"\\(newline|\\|hspace\{[^{}]*\})", " "),
     (r"\\[dt]frac\b", r"\\frac"),
     (r"\\(textrm|mbox)\b", r"\\text"),
     (r"\\textbf\b", r"\\mathbf"),
@@ -43,7 +43,7 @@ def tidied(tex: str) -> str:
     parts = _MATH.split(tex)
     for index in range(0, len(parts), 2):
         text = re.sub(r"\\ensuremath(\{(?:[^{}]|\{[^{}]*\})*\})", r"$\1$", parts[index])
-        text = re.sub(r"\\text\{([^{}]*)\}", r"\1", text)
+        text = re.sub(r"\\(?:text|mathbf)\{([^{}]*)\}", r"\1", text)
         parts[index] = re.sub(r"\\([%&#_])", r"\1", re.sub(r"~|\\[ ,;]", " ", text))
     return "$".join(parts).replace(r"\ensuremath", "").replace("$$", "").strip()
 
