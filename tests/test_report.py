@@ -289,7 +289,7 @@ def test_the_lep_report_is_small_and_sorts_and_filters(browser, tmp_path):
 def test_every_kind_of_result(tmp_path, dimension, limits, sampler, words, drawn):
     write_report({"tune": tune(linear_problem(dimension, 60, limits=limits)[0], sampler)}, tmp_path)
     assert words in page_text(tmp_path) and figures(tmp_path) == drawn | {"observables", "p-values"}
-    assert not re.search(r"\bnan\b", (tmp_path / "report.html").read_text(encoding="utf-8").split("base64")[0])
+    assert "nan " not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_page_says_whether_the_data_are_described(tmp_path):

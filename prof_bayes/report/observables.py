@@ -103,6 +103,17 @@ def _draw_data(sketch: Sketch, data: Observations, unit: np.ndarray | float, x: 
             sketch.shapes.append(_dots(across[rows], y(value)[rows], colour))
 
 
+def _tops_under_legend(
+    curves: Sequence[Curve], data: Observations | None, x: Scale, y: Scale, letters: int
+) -> tuple[float, float]:
+    """How high the plot reaches below a legend of that many letters, on the left and on the right."""
+    spans = [(curve.left, curve.right, curve.heights.max(axis=0)) for curve in curves]
+    spans += [] if data is None else [(data.bins.xmin, data.bins.xmax, data.value + data.error)]
+    (starts, stops, heights), width = np.hstack(spans), 25 + 6.5 * LETTER_WIDTH * letters
+    sides = np.array([x(starts) < _LEFT + width, x(stops) > _RIGHT - width])
+    return tuple(np.where(sides, np.nan_to_num(y(heights)), 0).max(axis=1))
+
+
 def _draw_legend(sketch: Sketch, entries: Sequence[tuple[str, str, bool]], on_left: bool) -> None:
     """Entries are a label, its colour, and whether it is for points."""
     start = _LEFT + 8 if on_left else _RIGHT - 20
@@ -136,10 +147,11 @@ def observable_sketch(
         centres, ends = [*centres, data.value], [*ends, data.value - data.error, data.value + data.error]
         in_ratio.append(1 + data.error / data.value)
 
-    first, third = drawn[0].heights[0], -(-len(drawn[0].numbers) // 3)
-    share = min((8 + _LINE * len(entries)) / (_TOP - _MIDDLE), 0.6)
-    x = _x_scale(drawn, labels, discrete)
-    y = _y_scale(np.hstack(centres), np.hstack(ends), labels.log_y, share / (1 - share))
+    x, extent = _x_scale(drawn, labels, discrete), (np.hstack(centres), np.hstack(ends), labels.log_y)
+    y = _y_scale(*extent, headroom=0.08)
+    left, right = _tops_under_legend(drawn, data, x, y, max(len(label) for label, _, _ in entries))
+    if min(left, right) > _TOP - (depth := 10 + _LINE * len(entries)):
+        y = _y_scale(*extent, headroom=depth / max(_TOP - _MIDDLE - depth, 0.6 * depth))
     ratio_y = _ratio_scale(np.hstack(in_ratio))
     sketch.shapes.append(Shape(segments(_LEFT, ratio_y([1]), _RIGHT, ratio_y([1])), FAINT, width=0.5))
     for curve, ratio in zip(drawn, ratios, strict=True):
@@ -150,7 +162,7 @@ def observable_sketch(
         _draw_data(sketch, data, np.where(data.value != 0, data.value, np.nan), x, ratio_y)
     draw_frame(sketch, x, y, label_x=False)
     draw_frame(sketch, x, ratio_y)
-    _draw_legend(sketch, entries, on_left=first[:third].max() < first[-third:].max())
+    _draw_legend(sketch, entries, on_left=left < right)
     texts = [
         Text(_LEFT, _TOP + 16, path, size=6, room=_RIGHT - _LEFT, colour="#666666"),
         Text(_LEFT, _TOP + 5, labels.title, size=8, room=_WIDTH - _LEFT - 2, tex=True),

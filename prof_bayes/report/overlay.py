@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from itertools import cycle
-from pathlib import Path
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -187,4 +186,4 @@ def corner_figure(results: Mapping[str, Result], points: Points | None = None) -
 
 def draw_overlay(results: Mapping[str, Result], path: FilePath) -> None:
     """The corner plot of the results, in the format of the path's suffix."""
-    save_figure(corner_figure(results), Path(path))
+    save_figure(corner_figure(results), path)

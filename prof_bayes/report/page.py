@@ -80,10 +80,9 @@ def _sections(
         return found
     found["Result"] = [*_side_by_side(results), *_for_each(sections.result_blocks, results, judged)]
     if any(result.problem.space.dimension for result in results.values()):
-        caption = (
-            "Each parameter, and each pair. A region is the smallest that holds its share of the posterior; "
-            "Minuit's ellipse holds 68% by Minuit's covariance. A title gives the mean and standard deviation."
-        )
+        caption = "Each parameter, and each pair. A region is the smallest that holds its share of the posterior."
+        if len(results) == 1 and next(iter(results.values())).posterior is not None:
+            caption += " A title gives the mean and standard deviation."
         found["Parameters"] = [Picture("corner", corner_figure(results), caption)]
     if searches := {label: result for label, result in results.items() if result.details.get("history")}:
         caption = "After each stage of the search: the model's best point, and the objective it expects there."

@@ -47,7 +47,8 @@ def scan_figure(scan: Scan) -> Figure:
     """The chosen bins, and the pulls of all bins beside a unit Gaussian."""
     rows, columns = len(scan.shown) // _COLUMNS + 1, min(_COLUMNS, len(scan.shown) + 1)
     figure = Figure((PAGE_WIDTH, 0.3 + 2.6 * rows), layout="constrained")
-    grid, entries = figure.add_gridspec(2 * rows, columns, height_ratios=[3, 2] * rows), {}
+    grid = figure.add_gridspec(2 * rows, columns, height_ratios=[3, 2] * rows)
+    entries: dict[str, Artist] = {}
     for number, row in enumerate(scan.shown):
         line, column = divmod(number, columns)
         above, below = (figure.add_subplot(grid[2 * line + n, column]) for n in (0, 1))

@@ -3,10 +3,10 @@
 A report has hundreds of observables. Matplotlib's axes, drawn in two formats, would take most of its time.
 """
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from pathlib import Path as FilePath
 
 import numpy as np
 from matplotlib.backends.backend_pdf import PdfPages
@@ -17,6 +17,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
+from prof_bayes.formats.text import FilePath
 from prof_bayes.report.style import INK, UNDATED, literal, printable, styled
 from prof_bayes.report.tex import Piece, pieces_of, plain_text
 
@@ -114,7 +115,7 @@ def _draw(sketch: Sketch, figure: Figure) -> None:
 @styled()
 def save_sketches(sketches: Iterable[Sketch], path: FilePath) -> None:
     """One PDF, with a page for each."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
     with PdfPages(path, metadata=UNDATED) as pages:
         for sketch in sketches:
             figure = Figure((sketch.width / 72, sketch.height / 72), dpi=72, frameon=False)

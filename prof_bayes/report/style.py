@@ -11,6 +11,8 @@ import matplotlib.style
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
+from prof_bayes.formats.text import FilePath
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#666666")
 INK, FAINT = "#1a1a1a", "#999999"
@@ -85,7 +87,9 @@ def file_stems(names: Iterable[str]) -> list[str]:
 
 
 @styled()
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: FilePath) -> None:
+    """In the format of the path's suffix."""
+    path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, metadata=UNDATED if path.suffix == ".pdf" else None)
     figure.set_layout_engine(None)  # a second format need not work the layout out again
