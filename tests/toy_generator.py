@@ -28,8 +28,7 @@ def density(point):
         bump = (c, 0.5 * a, 0.3 * b, c, 0.2 * a * b, 1 - c)[index]
         centres = [(number + 0.5) / BINS for number in range(BINS)]
         shape = [
-            math.exp(-slope * x + bump * math.cos(2 * math.pi * x) + tilt * math.sin(6 * math.pi * x))
-            for x in centres
+            math.exp(-slope * x + bump * math.cos(2 * math.pi * x) + tilt * math.sin(6 * math.pi * x)) for x in centres
         ]
         histograms.append([BINS * value / sum(shape) for value in shape])
     return histograms
@@ -65,9 +64,7 @@ def write_reference(directory, relative_error=0.02, seed=None):
     errors = [[relative_error * value for value in row] for row in values]
     if seed is not None:
         rng = random.Random(seed)
-        values = [
-            list(map(rng.gauss, row, row_errors)) for row, row_errors in zip(values, errors, strict=True)
-        ]
+        values = [list(map(rng.gauss, row, row_errors)) for row, row_errors in zip(values, errors, strict=True)]
     Path(directory).mkdir(parents=True, exist_ok=True)
     Path(directory, "TOY.yoda").write_text(yoda_text(values, errors, prefix="/REF"))
     return Path(directory)

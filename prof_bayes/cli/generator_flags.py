@@ -32,9 +32,7 @@ def add_generator_flags(parser: argparse.ArgumentParser, events_help: str, requi
     add("-a", "--analysis", action="append", nargs="+", default=[], metavar="NAME", help="Rivet analyses")
     add("--events", action="append", type=at_least(1), default=[], metavar="N", help=events_help)
     add("--command", metavar="WORDS", help="for `command`, e.g. './mc {params} {seed} {events} {output}'")
-    add(
-        "--timeout", type=at_least(1), metavar="SECONDS", help="kill a run that takes longer (default: never)"
-    )
+    add("--timeout", type=at_least(1), metavar="SECONDS", help="kill a run that takes longer (default: never)")
     add("--parsl", metavar="CONFIG.py", help="send the runs to a cluster through Parsl")
 
 
@@ -100,6 +98,4 @@ def store_from(
         if args.card or args.command or args.analysis or args.parsl:
             raise InputError("--card, --command, -a and --parsl need a --generator")
         return None
-    return RunStore(
-        directory, generator_from(args, ranges), purpose, seed=args.seed, workers=workers_from(args)
-    )
+    return RunStore(directory, generator_from(args, ranges), purpose, seed=args.seed, workers=workers_from(args))

@@ -18,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("points").add_argument
     add("-n", "--runs", type=at_least(1), metavar="N", help="a grid of this many runs")
     add("--sampler", choices=["sobol", "latin"], default="sobol", help="a Sobol grid (the default) can grow")
-    add(
-        "--constraint", action="append", default=[], metavar="EXPR", help="an inequality that all points obey"
-    )
+    add("--constraint", action="append", default=[], metavar="EXPR", help="an inequality that all points obey")
     add("--point", action="extend", nargs="+", default=[], metavar="FILE", help="parameter files to run at")
     add("--replicas", type=at_least(1), default=1, metavar="N", help="runs at each --point (default: 1)")
     add("--scan", action="extend", nargs="*", metavar="NAME", help="parameters to scan (none named: all)")

@@ -15,9 +15,7 @@ config = Config(
             address=address_by_interface(INTERFACE),
             encrypted=True,
             max_workers_per_node=1,
-            provider=CondorProvider(
-                cores_per_slot=1, mem_per_slot=2, max_blocks=MOST_JOBS, worker_init=SET_UP
-            ),
+            provider=CondorProvider(cores_per_slot=1, mem_per_slot=2, max_blocks=MOST_JOBS, worker_init=SET_UP),
         )
     ],
 )
