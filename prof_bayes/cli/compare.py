@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="ipol files or runs, as for tune; or finished tunes")
     add = parser.add_argument_group("what to compare").add_argument
     add("--methods", metavar="LIST",
-        help=f"of professor,minuit,nested,mcmc,bayesopt (default: {_SURROGATE_METHODS}, or none with --tune)")  # fmt: skip
+        help="of professor,minuit,nested,mcmc,bayesopt (default: the middle three; none with --tune)")  # fmt: skip
     add("--tune", action="append", default=[], metavar="[NAME=]PATH",
         help="a result of ours, Professor's results.txt, Apprentice's minimum, or a parameter file")  # fmt: skip
     add("--professor", metavar="DIR", help="where prof2-ipol and prof2-tune are (default: the PATH)")
@@ -79,6 +79,7 @@ def run(args: argparse.Namespace) -> None:
     methods = [name for name in (args.methods or ("" if given else _SURROGATE_METHODS)).split(",") if name]
     paths = _named(given, methods)
     finished = {name: load_tune(path) for name, path in paths.items()}
+    args.filter |= "professor" in methods  # its own surrogate may give such a bin no error at all, and stop
     problem = None
     if sources or methods or args.references or args.rivet:
         problem = problem_flags.problem_from(args, problem_flags.surrogate_from(args, sources or ["ipol.dat"]))

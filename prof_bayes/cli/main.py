@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import shlex
@@ -68,6 +69,8 @@ def _dispatch(words: list[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Latin-1 terminal has no χ
     if words in ([], ["-h"], ["--help"], ["--version"]):
         print(f"prof2-bayes {__version__}" if words == ["--version"] else OVERVIEW)
         return 0

@@ -1,15 +1,16 @@
 """Histograms in YODA and ROOT files, as Professor sees them: one-dimensional points with errors."""
 
-import gzip
 import io
+import locale
 import re
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import igzip, isal_zlib
 
 from prof_bayes.errors import InputError, require
 from prof_bayes.formats.paths import is_observable
@@ -18,6 +19,7 @@ from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size
 SUFFIXES = (".yoda", ".yoda.gz", ".root")
 Wanted = Callable[[str], bool]
 
+_CHUNK = 1 << 20
 _BEGIN = re.compile(rb"BEGIN (YODA_\S+)[ \t]+([^\r\n]*)")
 _UNCORRELATED = re.compile(r"stat|uncor", re.IGNORECASE)
 
@@ -76,15 +78,16 @@ def _add(histograms: dict[str, Histogram], name: str, histogram: Histogram, path
         raise InputError(f"{name} is given twice, with different values: merge or remove one", path)
 
 
-def _whole_blocks(path: FilePath, keep: Wanted) -> str:
-    """The wanted objects' text. YODA reads a truncated file without complaint, and then may crash."""
+def _whole_blocks(path: FilePath, keep: Wanted) -> list[tuple[str, bytes]]:
+    """The wanted objects' names and text. YODA reads a truncated file without complaint, and then may crash."""
     try:
-        with (gzip.open if str(path).endswith(".gz") else open)(path, "rb") as stream:
-            text = stream.read(MAX_FILE_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        with igzip.open(path) if str(path).endswith(".gz") else open(path, "rb") as stream:
+            chunks = list(islice(iter(lambda: stream.read(_CHUNK), b""), MAX_FILE_BYTES // _CHUNK))
+            if stream.read(1):
+                raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
         raise InputError(f"is truncated or damaged ({error})", path) from None
-    if len(text) > MAX_FILE_BYTES:
-        raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
+    text = b"".join(chunks).replace(b"\r", b"")
     starts = list(_BEGIN.finditer(text))
     if not starts:
         raise InputError("holds no YODA objects" if text.strip() else "is empty", path)
@@ -95,24 +98,38 @@ def _whole_blocks(path: FilePath, keep: Wanted) -> str:
         if end < 0:
             raise InputError(f"is truncated: {name} has no end", path, text.count(b"\n", 0, start.end()) + 1)
         if keep(name):
-            blocks.append(text[start.start() : end] + b"END " + start[1] + b"\n")
-    return b"".join(blocks).replace(b"\r", b"").decode(errors="replace")
+            # Parsing the annotations, which end at ---, would take most of YODA's time.
+            body = max(text.find(b"\n---\n", start.end(), end), start.end())
+            blocks.append((name, start[0] + text[body:end] + b"END " + start[1] + b"\n"))
+    return blocks
 
 
 def _read_yoda(path: FilePath, keep: Wanted, breakdown: bool) -> Iterable[tuple[str, Histogram]]:
-    text = _whole_blocks(path, keep)
-    yoda = require("yoda")
+    blocks, yoda = _whole_blocks(path, keep), require("yoda")
+    text = b"".join(block for _, block in blocks).decode(errors="replace")
+    setting = locale.setlocale(locale.LC_ALL)
     try:
         objects = yoda.readYODA(io.StringIO(text), asdict=False) if text else []
         scatters = [item.mkScatter() for item in objects]
     except Exception as error:  # YODA raises plain Exceptions
         raise InputError(f"YODA cannot read it: {error}", path) from None
-    for item, scatter in zip(objects, scatters, strict=True):
-        if scatter.dim() == 2 and scatter.numPoints():
-            # One call for all the numbers: an object per point costs more than parsing the file.
-            x, y, left, right, down, up = np.array(scatter.serializeContent()).reshape(-1, 6).T
-            sources = _systematics(item, len(x)) if breakdown else None
-            yield item.path(), Histogram(x - left, x + right, y, np.abs(down), np.abs(up), sources)
+    finally:
+        locale.setlocale(locale.LC_ALL, setting)  # YODA leaves it at C, which would make every later open() ASCII
+    if len(objects) != len(blocks):
+        raise InputError(f"YODA can read only {len(objects)} of its {len(blocks)} objects", path)
+    found = [
+        (name, item, scatter.serializeContent())
+        for (name, _), item, scatter in zip(blocks, objects, scatters, strict=True)
+        if isinstance(scatter, yoda.Scatter2D)
+    ]
+    # All the numbers at once: an object for each point would cost more than parsing the file.
+    x, y, left, right, down, up = np.concatenate([[], *(numbers for _, _, numbers in found)]).reshape(-1, 6).T
+    columns, first = (x - left, x + right, y, np.abs(down), np.abs(up)), 0
+    for name, item, numbers in found:
+        if count := len(numbers) // 6:
+            xmin, xmax, value, lower, upper = [column[first : first + count] for column in columns]
+            yield name, Histogram(xmin, xmax, value, lower, upper, _systematics(item, count) if breakdown else None)
+        first += count
 
 
 def _systematics(item: Any, count: int) -> np.ndarray | None:

@@ -6,12 +6,11 @@ from functools import cache
 from prof_bayes.errors import require
 
 SPIRES_NAME = re.compile(r"[A-Z][A-Z0-9_]*_\d{4}_S\d{7}")
-_AUXILIARY = re.compile(r"^/(RAW|TMP)/|/_[^/]*$|\]$")
 
 
 def is_observable(path: str) -> bool:
     """False for Rivet's raw and temporary copies, its counters and weight variations."""
-    return not _AUXILIARY.search(path)
+    return not (path.startswith(("/RAW/", "/TMP/")) or path.endswith("]") or path.rpartition("/")[2].startswith("_"))
 
 
 def analysis_of(path: str) -> str:

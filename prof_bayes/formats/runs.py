@@ -31,6 +31,9 @@ class Run:
     events: float = np.nan
 
     def columns(self, paths: Collection[str]) -> np.ndarray:
+        """The table of some of its histograms."""
+        if len(paths) == len(self.layout):
+            return self.table
         return self.table[:, np.repeat([p in paths for p, _ in self.layout], [n for _, n in self.layout])]
 
 
@@ -97,7 +100,9 @@ def _run(name: str, point: dict[str, float], files: Sequence[FilePath], where: F
     histograms = dict(sorted(read_histogram_files(files).items()))
     if not histograms:
         raise InputError("has no histograms", where)
-    table = np.concatenate([(h.xmin, h.xmax, h.value, h.error) for h in histograms.values()], axis=1)
+    columns = [(h.xmin, h.xmax, h.value, h.error_down, h.error_up) for h in histograms.values()]
+    *own, down, up = (np.concatenate(parts) for parts in zip(*columns, strict=True))
+    table = np.array([*own, (down + up) / 2])
     return Run(name, point, tuple((path, len(h.value)) for path, h in histograms.items()), table)
 
 

@@ -61,6 +61,8 @@ def minimise(problem: Problem, options: MinuitOptions) -> Minuit:
     space, gof = problem.space, goodness_of_fit(problem, options)
 
     def cost(point: np.ndarray) -> float:
+        if np.isnan(point).any():  # MIGRAD's fallback goes there if nothing depends on the parameters
+            return np.nan
         return gof(point) + (float(space.prior_penalty(point)) if space.priors else 0.0)
 
     start = min(_starts(problem, options), key=cost)
@@ -77,7 +79,9 @@ def minimise(problem: Problem, options: MinuitOptions) -> Minuit:
     if not space.dimension:
         return minuit
     minuit.migrad(options.max_calls, options.max_attempts)
-    if not space.allowed(np.array(minuit.values)):
+    if np.isnan(minuit.values).any():
+        minuit.reset()
+    elif not space.allowed(np.array(minuit.values)):
         # MIGRAD knows no constraints, so the minimum on their edge is found as the posterior's mode is.
         edge = constrained_minimum(space, lambda u: cost(space.from_unit(u)), space.to_unit(start))
         minuit.values = space.from_unit(edge)
@@ -91,7 +95,8 @@ def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result
     options, space = options or MinuitOptions(), problem.space
     minuit, gof = minimise(problem, options), goodness_of_fit(problem, options)
     point, size = np.array(minuit.values), len(space.names)
-    on_edge = bool(space.constraints) and bool((space.margins(point) < 1e-6 * np.abs(point).max()).any())
+    nudges = 1e-4 * np.diag(space.high - space.low)
+    on_edge = not space.allowed(point + np.vstack([nudges, -nudges])).all()
     fit = MinuitFit(
         point=space.named(point),
         errors=space.named(np.where(space.free, minuit.errors, 0)),

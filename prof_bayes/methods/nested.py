@@ -101,6 +101,7 @@ def _run(approximation: Approximation, walkers: Walkers, live_points: int) -> tu
             rstate=walkers.rng,
         )
         sampler.update_bound_if_needed(-np.inf, force=True)  # the live points have left the unit cube behind
+        sampler.ncall = live_points  # dynesty divides by it, also if a flat likelihood ends the run at once
         for state in sampler.sample(dlogz=1e-9, save_bounds=False):
             bar.update()
             if state.delta_logz < _REMAINING_MASS:

@@ -5,6 +5,8 @@ import numpy as np
 from prof_bayes.methods.proposals import Mixture, fitted
 from prof_bayes.model.approximation import Approximation
 
+_FORGOTTEN = 4.0  # the mean number of jumps that a walker makes; with fewer, ln Z drifts in 20 dimensions
+
 
 class Walkers:
     """Likelihoods are relative to `reference`, the highest known: a χ² of 1e9 would drown the evidence sums."""
@@ -36,9 +38,21 @@ class Walkers:
         self, live: np.ndarray, live_logl: np.ndarray, threshold: float, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """`count` points and their likelihoods, started from `live`, which all lie above the threshold."""
-        rng, log_prior, jumps = self.rng, self._likelihood.log_prior, self._jumps(live, threshold)
-        starts = rng.permutation(np.resize(rng.permutation(len(live)), count))
-        u, logl = live[starts], live_logl[starts]
+        # Proposals shaped by a walker's own start would bias the volumes, so each half takes the other's shape.
+        order = self.rng.permutation(len(live))
+        halves = order[::2], order[1::2]
+        walked = []
+        for own, other, size in zip(halves, halves[::-1], (count // 2, count - count // 2), strict=True):
+            starts = np.resize(own, size)
+            walked.append(self._moved(live[starts], live_logl[starts], live[other], threshold))
+        u, logl = (np.concatenate(parts) for parts in zip(*walked, strict=True))
+        shuffled = self.rng.permutation(count)
+        return u[shuffled], logl[shuffled]
+
+    def _moved(
+        self, u: np.ndarray, logl: np.ndarray, live: np.ndarray, threshold: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rng, log_prior, jumps, count = self.rng, self._likelihood.log_prior, self._jumps(live, threshold), len(u)
 
         def try_moves(proposed: np.ndarray, log_ratio: np.ndarray | float) -> np.ndarray:
             fair = np.flatnonzero(-rng.standard_exponential(count) < log_ratio + log_prior(proposed) - log_prior(u))
@@ -57,6 +71,6 @@ class Walkers:
             accepted = len(try_moves(u + lengths * (live[first] - live[second]), 0.0)) / count
             forgotten += accepted * min(self._stride**2, 0.5)
             self._stride = min(self._stride * np.exp(accepted - 0.35), 2.0)
-            if forgotten > 3:
+            if forgotten > _FORGOTTEN:
                 break
         return u, logl

@@ -71,13 +71,15 @@ def polish(likelihood: Likelihood, start: np.ndarray) -> Mode:
 def constrained_minimum(space: ParameterSpace, cost: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
     """In the unit cube, from a start that obeys the constraints."""
     size = abs(cost(start)) or 1.0
+    # SLSQP ends within rounding of an edge, on either side, so aim a hair inside.
+    hair = 1e-6 * np.abs(jacobian(lambda u: space.margins(space.from_unit(u)), start)[1]).sum(axis=0)
     found = minimize(
         lambda u: cost(u) / size,
         start,
         method="SLSQP",
         jac="3-point",
         bounds=[(0, 1)] * len(start),
-        constraints={"type": "ineq", "fun": lambda u: space.margins(space.from_unit(u))},
+        constraints={"type": "ineq", "fun": lambda u: space.margins(space.from_unit(u)) - hair},
         options={"ftol": 1e-14, "maxiter": 500},
     )
     return inside(space, np.clip(found.x, 0, 1), start)

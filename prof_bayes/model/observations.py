@@ -139,12 +139,18 @@ def select_observations(
     errorless = (error == 0) & ((value == 0) | (not theory_error))
     if drop_exact_data or (exact is not None and (fitted & exact & errorless).any()):
         leave_out("no error", error == 0)
+    if (bare := fitted & (error == 0)).any() and not theory_error:
+        listed = abridge(bins.names(bare), 2)
+        warnings.append(f"the data have no error in {listed}, so the MC error alone counts: --filter leaves them out")
     in_use = set(bins.paths[fitted].tolist())
     if missing := [label for label in unpredicted if label.rpartition("#")[0] in in_use]:
         left_out["no prediction"] = missing
     if (apart & fitted).any():
         shifted = abridge(bins.names(apart & fitted))
         warnings.append(f"bins are paired by number, but these do not overlap their reference in x: {shifted}")
+    backwards = (np.diff(bins.xmin) < 0) & (np.diff(bins.xmax) < 0) & (bins.paths[1:] == bins.paths[:-1])
+    if jumbled := sorted(set(bins.paths[1:][backwards].tolist()) & in_use):
+        warnings.append(f"bins are out of order in x, so their numbers may be wrong, in {abridge(jumbled, 2)}")
     weight, norm = np.where(fitted, weight, 0), np.where(fitted, norm, "")
     everything = Observations(bins, value, error, error_down, systematics, total_only, weight, norm)
     return Selection(everything.select(measured & predicted), left_out, warnings)

@@ -136,8 +136,9 @@ class ParameterSpace:
             holds &= constraint(points)
         return holds
 
-    def margins(self, point: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(np.concatenate([constraint.margins(point) for constraint in self.constraints]), nan=-1)
+    def margins(self, points: np.ndarray) -> np.ndarray:
+        margins = [constraint.margins(points) for constraint in self.constraints]
+        return np.nan_to_num(np.concatenate(margins, axis=-1), nan=-1)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Points of the unit cube, from the prior with its constraints."""

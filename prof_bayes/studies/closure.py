@@ -48,11 +48,15 @@ def left_out_run(problem: Problem, runs: Runs, index: int, refit: Callable[[Runs
     sigma = total_error(data, 0.0, problem.errors)
     draw = np.random.default_rng([seed, index]).standard_normal(len(data))
     # A hair of independent error lets a fully correlated histogram be drawn too.
-    noise = Whitening(data, np.where(sigma > 0, 1.001 * sigma, 1), np.ones(len(data)), problem.errors.correlation).colour(draw)
+    noise = Whitening(
+        data, np.where(sigma > 0, 1.001 * sigma, 1), np.ones(len(data)), problem.errors.correlation
+    ).colour(draw)
     values = runs.values[index, runs.bins.rows_of(data.bins)] + np.where(sigma > 0, noise, 0)
     pseudo = replace(data, value=values).select(np.isfinite(values) & (surrogate.bins.rows_of(data.bins) >= 0))
     # The run obeys no prior and no fixed value but its own.
-    space = replace(space, low=np.where(space.free, space.low, truth), high=np.where(space.free, space.high, truth), priors={})
+    space = replace(
+        space, low=np.where(space.free, space.low, truth), high=np.where(space.free, space.high, truth), priors={}
+    )
     found = estimates(Problem(space, pseudo, surrogate, problem.errors))
     found[:, 0] -= truth[space.free]
     return found
@@ -108,7 +112,9 @@ def closure(
     if not len(inner):
         raise InputError(f"none of the {len(runs)} runs lies {MARGIN:.0%} inside the ranges, so none can be left out")
     chosen = np.sort(np.random.default_rng(seed).permutation(inner)[:trials]).tolist()
-    misses = parallel_map(lambda i: left_out_run(problem, runs, i, refit or usual, seed), chosen, jobs, "leaving out runs")
+    misses = parallel_map(
+        lambda i: left_out_run(problem, runs, i, refit or usual, seed), chosen, jobs, "leaving out runs"
+    )
     record = {"format": FORMAT, "seed": seed, **coverage(misses, names), "runs": [runs.run_names[i] for i in chosen]}
     if len(problem.data.bins.histograms) > 1:
         gaps = parallel_map(lambda trial: halves(problem, trial, seed), range(trials), jobs, "tuning to halves")

@@ -99,13 +99,14 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
     shuffled = np.random.default_rng(seed).permutation(by_place)
     count = min(options.folds, len(runs))
     folds = [np.roll(shuffled, -(fold * len(runs) // count))[:held] for fold in range(count)]
+    weights = {fit: run_weights(runs, fit) for fit in ([options.fit] if options.fit else FITS)}
     trials: list[Trial] = []
     for order in range(lowest, (options.max_order if options.order is None else options.order) + 1):
         size = comb(len(runs.names) + order, order)
         needed = size + (2 if trials else 0)
         if needed > len(runs) - held or size > min(MAX_COEFFICIENTS, MAX_TABLE // len(runs.bins)):
             break
-        found = list(_trials(runs, order, [options.fit] if options.fit else list(FITS), folds))
+        found = list(_trials(runs, order, weights, folds))
         trials = _ranked(trials + found)
         # An odd or even response may skip a degree, so give up only after two that did not help.
         if not found or trials[0].order < order - 1:
@@ -113,15 +114,14 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
     return trials
 
 
-def _trials(runs: Runs, order: int, fits: list[str], folds: list[np.ndarray]) -> Iterator[Trial]:
+def _trials(runs: Runs, order: int, weights: dict[str, np.ndarray | None], folds: list[np.ndarray]) -> Iterator[Trial]:
     u, whole = unit_points(runs), Design(unit_points(runs), order)
     if not whole.determined:
         return
     values = whole.completed(runs.values)
     lost = np.isnan(values).any(axis=0)
     values[:, lost] = 0
-    weights = {fit: run_weights(runs, fit) for fit in fits}
-    residuals = {fit: np.full(values.shape, np.nan) for fit in fits}
+    residuals = {fit: np.full(values.shape, np.nan) for fit in weights}
     for fold in folds:
         rest = np.setdiff1d(np.arange(len(runs)), fold)
         regression = None
@@ -129,7 +129,7 @@ def _trials(runs: Runs, order: int, fits: list[str], folds: list[np.ndarray]) ->
             if regression is None or weight is not None:
                 regression = Regression(Design(u[rest], order, None if weight is None else weight[rest]), values[rest])
             residuals[fit][fold] = np.where(lost, np.nan, runs.values[fold] - regression.predict(u[fold], fit))
-    yield from (Trial(order, fit, residuals[fit]) for fit in fits)
+    yield from (Trial(order, fit, residuals[fit]) for fit in weights)
 
 
 def scores(trials: list[Trial]) -> np.ndarray:

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+ENVS ?= $(CURDIR)/.envs
+MAIN = $(ENVS)/main
+IN_MAIN = PATH="$(MAIN)/bin:$$PATH" CONDA_PREFIX="$(MAIN)" PROFESSOR_BIN="$(ENVS)/professor/bin"
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/.installed
+	.venv/bin/prof2-bayes demo
+
+test: lint $(ENVS)/professor/.made
+	$(IN_MAIN) python -m pytest -n auto --maxprocesses 8 --dist worksteal
+
+lint: $(MAIN)/.installed
+	$(IN_MAIN) ruff check .
+	$(IN_MAIN) ruff format --check .
+	$(IN_MAIN) mypy
+	$(IN_MAIN) lint-imports
+
+benchmark: $(MAIN)/.installed $(ENVS)/professor/.made $(ENVS)/apprentice/.installed
+	$(IN_MAIN) APPRENTICE_BIN="$(ENVS)/apprentice/bin" python benchmarks/peers.py
+	$(IN_MAIN) python benchmarks/sizes.py
+
+.venv/.installed: setup.cfg
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+$(MAIN)/.installed: $(MAIN)/.made setup.cfg
+	"$(MAIN)/bin/python" -m pip install --quiet --editable ".[archives,test]"
+	touch $@
+
+$(ENVS)/apprentice/.installed: $(ENVS)/apprentice/.made
+	"$(@D)/bin/python" -m pip install --quiet --no-deps pyapprentice
+	touch $@
+
+$(MAIN)/.made: environment.yml
+$(ENVS)/professor/.made: tests/professor.yml
+$(ENVS)/apprentice/.made: benchmarks/apprentice.yml
+$(MAIN)/.made $(ENVS)/professor/.made $(ENVS)/apprentice/.made:
+	@test -n "$(CONDA)" || { echo "Rivet, Professor and the generators come from conda-forge: install micromamba, mamba or conda."; exit 1; }
+	rm -rf "$(@D)"
+	"$(CONDA)" env create --yes --quiet --prefix "$(@D)" --file $<
+	touch $@

@@ -1,0 +1,64 @@
+"""Each command's time and memory at several sizes, and its Python call's time: python benchmarks/sizes.py [SIZE...]"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from made_up import made_up, write_runs
+from timing import LEP, OURS, row, timed
+
+# parameters, bins, runs, order
+SIZES = {
+    "small": (3, 100, 40, 2),
+    "LEP": None,
+    "10 × bins": (6, 19_340, 168, 3),
+    "10 × runs": (6, 1934, 1680, 3),
+    "20 parameters": (20, 1934, 400, 2),
+}
+PROBLEM = "pb.load_problem(ipol, ref)"
+CALLS = {
+    "ipol": "pb.build_surrogate(pb.load_runs(mc, jobs=2))",
+    "tune": f"pb.tune({PROBLEM})",
+    "tune --sampler mcmc": f"pb.tune({PROBLEM}, 'mcmc')",
+    "predict": "pb.predict(pb.load_result(out))",
+    "report": "pb.save_report({'tune': pb.load_result(out)}, 'report')",
+    "closure": "r = pb.load_runs(mc, jobs=2); pb.closure(pb.load_problem(pb.build_surrogate(r), ref), r, jobs=2)",
+    "compare": f"p = {PROBLEM}; r = pb.run_methods(p, ['minuit', 'nested', 'mcmc']); "
+    "pb.compare({name: pb.Tune.of(r[name]) for name in r}, p)",
+}
+
+
+def measure(size: str, work: Path) -> dict[str, str]:
+    inputs, ipol, out = LEP, LEP / "professor" / "ipol.dat", work / "out"
+    if SIZES[size] is not None:
+        write_runs(work / "mc", made_up(work, *SIZES[size]))
+        inputs, ipol = work, work / "ipol.dat"
+    mc, ref = inputs / "mc", inputs / "ref"
+    commands = {
+        "ipol": ["ipol", mc, "-j", 2],
+        "tune": [ipol, "-d", ref, "-o", out],
+        "tune --sampler mcmc": [ipol, "-d", ref, "--sampler", "mcmc"],
+        "predict": ["predict", out],
+        "report": ["report", out],
+        "closure": ["closure", mc, "-d", ref, "-j", 2],
+        "compare": ["compare", ipol, "-d", ref],
+    }
+    setting = f"import time, prof_bayes as pb; mc, ref, ipol, out = {tuple(map(str, (mc, ref, ipol, out)))}"
+    cells = {}
+    for name, words in commands.items():
+        whole = timed(*OURS, *words)
+        program = f"{setting}; t = time.perf_counter(); {CALLS[name]}; print(time.perf_counter() - t)"
+        cells[name] = f"{whole} ({float(timed(sys.executable, '-c', program).output.split()[-1]):.2f} s)"
+    return cells
+
+
+if __name__ == "__main__":
+    columns = {}
+    for size in sys.argv[1:] or SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            columns[size] = measure(size, Path(scratch))
+    row("command", *columns)
+    row(*["---"] * (1 + len(columns)))
+    for name in CALLS:
+        row(f"`{name}`", *(cells[name] for cells in columns.values()))
+    print(f"\n`--help`: {timed(*OURS, 'compare', '--help', repeats=5)}")
