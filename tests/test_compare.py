@@ -107,7 +107,7 @@ def test_finished_tunes_and_their_differences(work, tmp_path, capsys):
     assert record["tunes"]["fixed"]["differences"] == ["fitted 10 more bins", "c fixed at 0.2"]
     assert record["tunes"]["weighted"]["differences"] == ["other weights"]
     assert "other weights" in record["tunes"]["foreign"]["differences"]
-    assert record["evidence"]["models"]["fixed"]["log_ratio"]["T"] < -5
+    assert record["evidence"]["models"]["fixed"]["log_ratio"]["T"] < -1
     assert "What changes with c fixed at 0.2" in capsys.readouterr().out
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import locale
 
 import numpy as np
 import pytest
@@ -231,7 +232,9 @@ def test_truncated_yoda_is_refused_and_spoils_no_later_read(save):
     ):
         with pytest.raises(pb.InputError, match="truncated|empty"):
             read_histograms(save(content, name))
+    encoding = locale.getencoding()
     assert read_histograms(save(ESTIMATE, "whole.yoda"))["/A/h"].value[0] == 10
+    assert locale.getencoding() == encoding
 
 
 @needs_yoda
@@ -251,7 +254,7 @@ def test_root_histograms(tmp_path):
 
 
 def test_apprentice_minimum_file(save):
-    text = "# Objective value at best fit point: 12.3\n#\n# PNAME PVALUE # COMMENT\n#\na\t0.46 # ONBOUND [ 0.3 ... 0.46 ]\n"
+    text = "# Objective: 12.3\n#\n# PNAME PVALUE # COMMENT\n#\na\t0.46 # ONBOUND [ 0.3 ... 0.46 ]\n"
     assert read_finished_tune(save(text)).point == {"a": 0.46}
 
 

@@ -7,10 +7,11 @@ import pytest
 
 from prof_bayes.cli.main import main
 from prof_bayes.errors import ProfBayesError
+from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.generate import herwig
 from prof_bayes.generate.programs import find_program
 
-yoda = pytest.importorskip("yoda")
+pytest.importorskip("yoda")
 
 CARDS = Path(__file__).parents[1] / "share" / "cards"
 ALEPH = "ALEPH_1996_I428072"
@@ -42,7 +43,7 @@ def run(generator, card, points, *flags, analyses=(ALEPH,)):
 
 
 def multiplicity(name, file="out.yoda.gz"):
-    return yoda.read(f"mc/{name}/{file}")[f"/{ALEPH}/d19-x01-y01"].mkScatter().point(0).y()
+    return yoda_objects(f"mc/{name}/{file}")[f"/{ALEPH}/d19-x01-y01"].mkScatter().point(0).y()
 
 
 def plain_pythia_card(extra=""):
@@ -66,7 +67,7 @@ def test_pythia_takes_full_and_unique_short_names_and_several_cards():
     assert run("pythia8", "card.cmnd", {"p": "StringZ:aLund 1.9\nprobStoUD 0.3\n"}, *second) == 0
     assert "StringFlav:probStoUD = 0.3\n" in Path("mc/p-r0/card-2.cmnd").read_text()
     assert multiplicity("p-r0", "out-1.yoda.gz") > MEASURED_MULTIPLICITY + 1.5
-    assert [yoda.read(f"mc/p-r0/out-{n}.yoda.gz")["/RAW/_EVTCOUNT"].numEntries() for n in (1, 2)] == [300, 20]
+    assert [yoda_objects(f"mc/p-r0/out-{n}.yoda.gz")["/RAW/_EVTCOUNT"].numEntries() for n in (1, 2)] == [300, 20]
 
 
 @needs("pythia8-config")
@@ -105,7 +106,7 @@ def test_herwig_describes_lep_and_a_bad_point_costs_only_itself(capsys):
     assert "1 of 3 runs failed" in capsys.readouterr().err
     assert multiplicity("default-r0") == pytest.approx(MEASURED_MULTIPLICITY, abs=2.5)
     assert multiplicity("soft-r0") > multiplicity("default-r0") + 1.5
-    assert yoda.read("mc/soft-r0/out.yoda.gz")["/RAW/_EVTCOUNT"].numEntries() == 400
+    assert yoda_objects("mc/soft-r0/out.yoda.gz")["/RAW/_EVTCOUNT"].numEntries() == 400
 
 
 @needs("Herwig")

@@ -24,6 +24,7 @@ from support import (
 )
 
 from prof_bayes.errors import InputError
+from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.formats.params import read_params
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.space import ParameterSpace
@@ -227,7 +228,6 @@ def test_old_predictions_never_mix_with_new_ones(saved):
 
 @needs_yoda
 def test_yoda_reads_the_bands_of_the_table(saved, tmp_path):
-    import yoda
 
     assert cli("predict", saved, "-o", tmp_path / "out") == 0
     with open(tmp_path / "out" / "bands.csv") as file:
@@ -239,7 +239,7 @@ def test_yoda_reads_the_bands_of_the_table(saved, tmp_path):
         "band68": "median low68 high68",
         "band95": "median low95 high95",
     }.items():
-        scatter = yoda.read(str(tmp_path / "out" / f"{name}.yoda"))[FIRST]
+        scatter = yoda_objects(str(tmp_path / "out" / f"{name}.yoda"))[FIRST]
         found = [scatter.xMins(), scatter.xMaxs(), scatter.yVals(), scatter.yMins(), scatter.yMaxs()]
         assert np.array(found) == pytest.approx(np.array([table[key] for key in ["xmin", "xmax", *keys.split()]]))
 

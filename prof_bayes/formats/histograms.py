@@ -1,9 +1,9 @@
 """Histograms in YODA and ROOT files, as Professor sees them: one-dimensional points with errors."""
 
 import io
-import locale
 import re
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -85,7 +85,7 @@ def _whole_blocks(path: FilePath, keep: Wanted) -> list[tuple[str, bytes]]:
             chunks = list(islice(iter(lambda: stream.read(_CHUNK), b""), MAX_FILE_BYTES // _CHUNK))
             if stream.read(1):
                 raise InputError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB", path)
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:  # type: ignore[misc]
         raise InputError(f"is truncated or damaged ({error})", path) from None
     text = b"".join(chunks).replace(b"\r", b"")
     starts = list(_BEGIN.finditer(text))
@@ -104,17 +104,21 @@ def _whole_blocks(path: FilePath, keep: Wanted) -> list[tuple[str, bytes]]:
     return blocks
 
 
+def yoda_objects(source: FilePath | io.StringIO, **options: Any) -> Any:
+    """YODA's reader, in a thread of its own: it leaves its thread's locale at C, and every later open() ASCII."""
+    with ThreadPoolExecutor(1) as thread:
+        text_or_name = source if isinstance(source, io.StringIO) else str(source)
+        return thread.submit(require("yoda").readYODA, text_or_name, **options).result()
+
+
 def _read_yoda(path: FilePath, keep: Wanted, breakdown: bool) -> Iterable[tuple[str, Histogram]]:
     blocks, yoda = _whole_blocks(path, keep), require("yoda")
     text = b"".join(block for _, block in blocks).decode(errors="replace")
-    setting = locale.setlocale(locale.LC_ALL)
     try:
-        objects = yoda.readYODA(io.StringIO(text), asdict=False) if text else []
+        objects = yoda_objects(io.StringIO(text), asdict=False) if text else []
         scatters = [item.mkScatter() for item in objects]
     except Exception as error:  # YODA raises plain Exceptions
         raise InputError(f"YODA cannot read it: {error}", path) from None
-    finally:
-        locale.setlocale(locale.LC_ALL, setting)  # YODA leaves it at C, which would make every later open() ASCII
     if len(objects) != len(blocks):
         raise InputError(f"YODA can read only {len(objects)} of its {len(blocks)} objects", path)
     found = [

@@ -31,7 +31,8 @@ def read_ipol(path: FilePath) -> SurrogateFile:
     rows, polynomials = _read_bins(lines, dimension, path)
     if (low == high).any():  # Professor writes the header to six decimals, and the bins' boxes to six digits
         first = polynomials[0]["val"]
-        low, high = np.where(low == high, [first.origin, np.add(first.origin, first.scale)], [low, high])
+        ends = np.cumsum([first.origin, first.scale], axis=0)
+        low, high = np.where(low == high, ends, np.array([low, high]))
     bins, order = Bins.sort(rows)
     values, errors = [polynomials[i]["val"] for i in order], [polynomials[i].get("err") for i in order]
     return SurrogateFile(names, low, high, bins, values, errors, header)

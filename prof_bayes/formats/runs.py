@@ -1,5 +1,6 @@
 """Generator runs as clusters leave them: use what is sound, and name the rest."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -121,7 +122,7 @@ def read_runs(
         re.compile(params_name)
     except re.error as error:
         raise InputError(f"{params_name} is not a regular expression: {error}") from None
-    if not isinstance(source, str) and isinstance(source, Sequence):
+    if not isinstance(source, str | os.PathLike):
         return combine(_read_directories(source, params_name, jobs), patterns)
     path = Path(source)
     if path.is_dir():

@@ -35,10 +35,10 @@ def check_size(path: FilePath, limit: int = MAX_FILE_BYTES) -> None:
 
 def read_text(path: FilePath, limit: int = MAX_FILE_BYTES) -> str:
     check_size(path, limit)
-    match = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
+    readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    if not readings:
         raise InputError("is not a text file", path)
-    return str(match)
+    return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset))
 
 
 def read_json(path: FilePath) -> Any:

@@ -65,7 +65,8 @@ class _BatchSampler(InternalSampler):
 def _descend(walkers: Walkers, u: np.ndarray) -> tuple[list[_Shells], np.ndarray, np.ndarray, float, float]:
     """Replace the worst two thirds at a time. Gives those, the last live points, their ln volume and its variance."""
     logl, count = walkers.log_likelihood(u), len(u)
-    shells, log_volume, variance = [], 0.0, 0.0
+    shells: list[_Shells] = []
+    log_volume, variance = 0.0, 0.0
     while True:
         order = np.argsort(logl)
         u, logl = u[order], logl[order]

@@ -132,11 +132,12 @@ def _evidence(evidence: Record) -> Table:
             *(with_error(ratio, model["log_ratio_error"][key]) for key, ratio in model["log_ratio"].items()),
             rounded(sum(entry["chi2"] for entry in model["analyses"].values()), 10),
             f"{model['mean_p_value']:.3f}",
+            "preferred" if name == evidence["preferred"] else "tie" if model["ties_with_best"] else "disfavoured",
         ]
         for name, model in evidence["models"].items()
     ]
-    title = f"Evidence against {evidence['preferred']}, with common errors and T = {evidence['temperature']:.3g}"
-    return Table(title, ["model", "ln ratio at T/2", "at T", "at 2T", "χ²", "mean p-value"], rows)
+    title = f"Evidence against {evidence['best']}, with common errors and T = {evidence['temperature']:.3g}"
+    return Table(title, ["model", "ln ratio at T/2", "at T", "at 2T", "χ²", "mean p-value", "verdict"], rows)
 
 
 def _observables(title: str, entries: Record) -> Table:

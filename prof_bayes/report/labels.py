@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from prof_bayes.errors import ProfBayesError, require
+from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.formats.paths import analysis_of, modern, without_options
 from prof_bayes.progress import log
 from prof_bayes.report.tex import tidied
@@ -52,7 +53,7 @@ def _categories(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
         by_analysis[analysis_of(path)].append(f"^/REF{re.escape(path)}$")
     for analysis, patterns in by_analysis.items():
         if file := require("rivet").findAnalysisRefFile(f"{analysis}.yoda"):
-            for path, item in require("yoda").read(file, patterns=patterns).items():
+            for path, item in yoda_objects(file, patterns=patterns).items():
                 if list(getattr(item, "axisConfig", list)()) == ["s"]:
                     found[path.removeprefix("/REF")] = tuple(map(str, item.xEdges()))
     return found

@@ -77,7 +77,8 @@ def compare(
         for name, tune in alike.items():
             entries[name]["credible_level"] = credible_level(posterior, tune.point)
     for pair in pairs:
-        pair["pulls"] = _pulls(*(tunes[name] for name in pair["tunes"]), None if reference is None else reference[1])
+        first, second = pair["tunes"]
+        pair["pulls"] = _pulls(tunes[first], tunes[second], None if reference is None else reference[1])
 
     record = {
         "format": FORMAT,

@@ -42,4 +42,7 @@ def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0
         entry["log_ratio"] = {key: entry["log_z"][key] - found[best]["log_z"][key] for key in FACTORS}
         errors = {key: np.hypot(entry["log_z_error"][key], found[best]["log_z_error"][key]) for key in FACTORS}
         entry["log_ratio_error"] = {key: float(error) * (name != best) for key, error in errors.items()}
-    return {"temperature": temperature, "bins": len(sigma), "preferred": best, "models": found}
+        # A ratio below e is not worth a mention, however well it is measured.
+        entry["ties_with_best"] = -entry["log_ratio"]["T"] < max(1, 2 * entry["log_ratio_error"]["T"])
+    preferred = best if sum(entry["ties_with_best"] for entry in found.values()) == 1 else None
+    return {"temperature": temperature, "bins": len(sigma), "best": best, "preferred": preferred, "models": found}

@@ -23,6 +23,7 @@ from prof_bayes.surrogate.storage import read_surrogate
 from prof_bayes.surrogate.surrogate import Surrogate
 
 Sources = FilePath | Sequence[FilePath]
+_Files = Mapping[str, Sequence[FilePath | None]]
 
 
 def load_surrogate(
@@ -60,7 +61,7 @@ def load_surrogate(
         rows = behind.bins.rows_of(surrogate.bins)
         largest = np.nan_to_num(np.fmax.reduce(behind.errors, axis=0), nan=np.inf)
         surrogate = replace(surrogate, error_cap=np.where(rows >= 0, largest[rows], np.inf))
-    files = {"surrogate": paths, "errors": [errors_file], "runs": [runs]}
+    files: _Files = {"surrogate": paths, "errors": [errors_file], "runs": [runs]}
     return replace(surrogate, sources=_absolute(files))
 
 
@@ -86,7 +87,7 @@ def _with_noise(surrogate: Surrogate, header: Mapping[str, str], runs: Runs, whe
     return replace(surrogate, patches=(replace(patch, noise=noise),), events=surrogate.events or refit.events)
 
 
-def _absolute(files: Mapping[str, Sequence[FilePath | None]]) -> dict[str, list[str]]:
+def _absolute(files: _Files) -> dict[str, list[str]]:
     found = {role: [os.path.abspath(path) for path in paths if path is not None] for role, paths in files.items()}
     return {role: paths for role, paths in found.items() if paths}
 
@@ -139,7 +140,7 @@ def load_problem(
         theory_error=bool(errors.theory_error),
         drop_exact_data=filter_errors,
     )
-    files = {
+    files: _Files = {
         "references": reference_files(references, histograms),
         "weights": [None if weights is None else weights_file(weights)],
         "limits": [limits],
