@@ -9,7 +9,11 @@ from tqdm import tqdm
 log = logging.getLogger("prof_bayes")
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # no background thread, which would make forking workers unsafe
+
+
 def progress(items: Iterable[Any] | None, label: str, total: int | None = None) -> Any:
     """A tqdm bar, shown after a second if the package's log level is INFO or lower."""
     hidden = None if log.isEnabledFor(logging.INFO) else True
-    return tqdm(items, desc=label, total=total, disable=hidden, leave=False, delay=1)
+    return _Bar(items, desc=label, total=total, disable=hidden, leave=False, delay=1)

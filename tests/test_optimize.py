@@ -100,6 +100,7 @@ def test_the_default_finds_the_true_minimum_within_its_budget(seed):
     posterior = load_result("optimized").posterior
     for name, truth in toy_generator.TRUTH.items():
         assert abs(posterior.mean[name] - truth) < 3 * posterior.std[name] < 0.15
+    assert np.abs(posterior.space.to_unit(posterior.samples) - 0.5).max(axis=1).mean() < 0.35  # not cut by its box
 
 
 def test_weights_limits_priors_and_constraints_steer_the_search():

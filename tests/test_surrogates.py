@@ -238,6 +238,7 @@ def test_order_and_units_change_nothing(seed, columns, parameter_power, data_pow
 def test_better_than_professors_cubic_on_lep(lep_runs):
     surrogate = pb.build_surrogate(lep_runs)
     problem = pb.load_problem(surrogate, LEP / "ref", filter_errors=True)
+    assert surrogate.events == 168 * 30_000
     inner, residual, miss = inner_runs(problem, lep_runs), {}, {}
     for recipe in ((3, "least-squares"), (surrogate.validation["order"], surrogate.validation["fit"])):
         pulls, misses = [], []

@@ -30,7 +30,7 @@ def main(lep: Path) -> None:
     residuals = axes[:, : len(runs) - patch.value.numerator.shape[1]].T @ patch.noise.residuals
     patch = replace(patch, noise=replace(patch.noise, residuals=residuals.astype(np.float32)))
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
-        small = replace(surrogate, patches=(patch,), events=30_000 * len(runs))
+        small = replace(surrogate, patches=(patch,))
         save_surrogate(small, runs, Path(scratch, "ipol.dat"), summary="Pythia 8 at LEP")
         shutil.copyfile(lep / "data.json", Path(scratch, "data.json"))
         Path(scratch, "README.txt").write_text(CREDIT)

@@ -17,6 +17,7 @@ from prof_bayes.formats.paths import is_observable
 from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size
 
 SUFFIXES = (".yoda", ".yoda.gz", ".root")
+EVENT_COUNTER = "/_EVTCOUNT"
 Wanted = Callable[[str], bool]
 
 _CHUNK = 1 << 20
@@ -46,13 +47,15 @@ def histogram_files(directory: FilePath) -> list[Path]:
     return sorted(file for file in files if file.name.endswith(SUFFIXES) and not file.name.startswith("."))
 
 
-def read_histograms(path: FilePath, wanted: Wanted | None = None, *, breakdown: bool = False) -> dict[str, Histogram]:
-    """The observables in a file, by path without `/REF`. `breakdown` also reads the sources of error."""
+def read_histograms(path: FilePath, wanted: Wanted = is_observable, *, breakdown: bool = False) -> dict[str, Histogram]:
+    """The histograms in a file, by path without `/REF`. `breakdown` also reads the sources of error.
+
+    If EVENT_COUNTER is wanted, it comes as one bin that holds the number of events.
+    """
     check_size(path)
 
     def keep(name: str) -> bool:
-        name = name.removeprefix("/REF")
-        return is_observable(name) and (wanted is None or wanted(name))
+        return wanted(name.removeprefix("/REF"))
 
     found = _read_root(path, keep) if str(path).endswith(".root") else _read_yoda(path, keep, breakdown)
     histograms: dict[str, Histogram] = {}
@@ -62,7 +65,7 @@ def read_histograms(path: FilePath, wanted: Wanted | None = None, *, breakdown: 
 
 
 def read_histogram_files(
-    paths: Iterable[FilePath], wanted: Wanted | None = None, *, breakdown: bool = False
+    paths: Iterable[FilePath], wanted: Wanted = is_observable, *, breakdown: bool = False
 ) -> dict[str, Histogram]:
     """Several files as one. A histogram may be repeated only with the same values."""
     histograms: dict[str, Histogram] = {}
@@ -121,6 +124,10 @@ def _read_yoda(path: FilePath, keep: Wanted, breakdown: bool) -> Iterable[tuple[
         raise InputError(f"YODA cannot read it: {error}", path) from None
     if len(objects) != len(blocks):
         raise InputError(f"YODA can read only {len(objects)} of its {len(blocks)} objects", path)
+    for (name, _), item in zip(blocks, objects, strict=True):
+        if name == EVENT_COUNTER and isinstance(item, yoda.Counter):
+            zero = np.zeros(1)
+            yield name, Histogram(zero, zero, zero + item.numEntries(), zero, zero)
     found = [
         (name, item, scatter.serializeContent())
         for (name, _), item, scatter in zip(blocks, objects, scatters, strict=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 from prof_bayes.errors import InputError, require
 from prof_bayes.formats.apprentice import read_data_json
 from prof_bayes.formats.histograms import Histogram, histogram_files, read_histogram_files
-from prof_bayes.formats.paths import analysis_of, modern, without_options
+from prof_bayes.formats.paths import analysis_of, is_observable, modern, without_options
 from prof_bayes.formats.text import FilePath
 
 
@@ -31,7 +31,9 @@ def read_references(source: FilePath | None, paths: Collection[str]) -> dict[str
         found = read_data_json(files[0])
     else:
         basenames = {path.rpartition("/")[2] for path in paths}
-        found = read_histogram_files(files, lambda name: name.rpartition("/")[2] in basenames, breakdown=True)
+        found = read_histogram_files(
+            files, lambda name: is_observable(name) and name.rpartition("/")[2] in basenames, breakdown=True
+        )
 
     @cache
     def renamed() -> dict[str, Histogram]:

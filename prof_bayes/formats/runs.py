@@ -12,8 +12,9 @@ import numpy as np
 
 from prof_bayes.errors import InputError, require
 from prof_bayes.formats.bins import Bins, abridge, split_label
-from prof_bayes.formats.histograms import SUFFIXES, histogram_files, read_histogram_files
+from prof_bayes.formats.histograms import EVENT_COUNTER, SUFFIXES, histogram_files, read_histogram_files
 from prof_bayes.formats.params import read_params
+from prof_bayes.formats.paths import is_observable
 from prof_bayes.formats.text import FilePath, check_size, read_json, read_text
 from prof_bayes.formats.weights import matching_paths
 from prof_bayes.parallel import parallel_map
@@ -98,13 +99,16 @@ def read_run(directory: FilePath, params_name: str = "params.dat") -> Run:
 
 
 def _run(name: str, point: dict[str, float], files: Sequence[FilePath], where: FilePath) -> Run:
-    histograms = dict(sorted(read_histogram_files(files).items()))
+    # Several files may or may not share their events, so only a lone one's are counted.
+    found = read_histogram_files(files, lambda path: is_observable(path) or (path == EVENT_COUNTER and len(files) == 1))
+    counter, histograms = found.pop(EVENT_COUNTER, None), dict(sorted(found.items()))
     if not histograms:
         raise InputError("has no histograms", where)
     columns = [(h.xmin, h.xmax, h.value, h.error_down, h.error_up) for h in histograms.values()]
     *own, down, up = (np.concatenate(parts) for parts in zip(*columns, strict=True))
     table = np.array([*own, (down + up) / 2])
-    return Run(name, point, tuple((path, len(h.value)) for path, h in histograms.items()), table)
+    layout = tuple((path, len(h.value)) for path, h in histograms.items())
+    return Run(name, point, layout, table, np.nan if counter is None else counter.value[0])
 
 
 def read_runs(

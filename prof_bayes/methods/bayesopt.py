@@ -73,7 +73,8 @@ class SearchOptions:
 class Search:
     """`objective` is that of the confirming run. `history` has the model's estimate after each stage.
 
-    `nearby` are the runs round `point`. The last of them, and of `runs`, is the confirming one.
+    The last of `runs` is the confirming one. `radii` says how far each lies from `point`, in radii of the
+    last region, and `nearby` is the radius within which they are enough to fit a polynomial to.
     """
 
     point: dict[str, float]
@@ -81,7 +82,8 @@ class Search:
     history: list[dict[str, Any]]
     events: int
     runs: list[Run]
-    nearby: list[Run]
+    radii: np.ndarray
+    nearby: float
     warnings: list[str]
 
 
@@ -195,13 +197,13 @@ def search(
     if not trials.add("confirm", estimate.unit[None], options.events):
         raise ProfBayesError(f"the run at the best point failed: {trials.failures['confirm-000']}")
     radii = estimate.radius(trials.units)
-    near = radii <= max(_NEARBY, np.sort(radii)[: schedule[0][0]][-1])
     return Search(
         point=trials.runs[-1].point,
         objective=float(options.objective(trials.data, trials.values[-1], trials.errors[-1])),
         history=history,
         events=trials.spent,
         runs=trials.runs,
-        nearby=[run for run, kept in zip(trials.runs, near, strict=True) if kept],
+        radii=radii,
+        nearby=max(_NEARBY, np.sort(radii)[: schedule[0][0]][-1]),
         warnings=trials.warnings(),
     )

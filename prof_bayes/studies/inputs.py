@@ -17,6 +17,7 @@ from prof_bayes.formats.weights import matching_paths, read_weights, weights_fil
 from prof_bayes.model.observations import select_observations
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.progress import log
 from prof_bayes.studies.ipol import build_surrogate
 from prof_bayes.surrogate.fitting import FitOptions, fit_surrogate
 from prof_bayes.surrogate.storage import read_surrogate
@@ -98,12 +99,12 @@ def load_space(
     priors: FilePath | None = None,
     constraints: Sequence[str] = (),
 ) -> ParameterSpace:
-    return ParameterSpace.build(
-        box,
-        None if limits is None else read_limits(limits, box),
-        None if priors is None else read_priors(priors, box),
-        [constraints] if isinstance(constraints, str) else constraints,
-    )
+    ranges = {} if limits is None else read_limits(limits, box)
+    densities = {} if priors is None else read_priors(priors, box)
+    for path, entries in ((limits, ranges), (priors, densities)):
+        if path is not None and not entries:
+            log.warning("warning: %s names no parameter, and has no effect", path)
+    return ParameterSpace.build(box, ranges, densities, [constraints] if isinstance(constraints, str) else constraints)
 
 
 def load_problem(

@@ -11,18 +11,18 @@ from prof_bayes.errors import InputError
 from prof_bayes.formats.bins import abridge
 from prof_bayes.formats.limits import Ranges
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.runs import Runs, combine
+from prof_bayes.formats.runs import Run, Runs, combine
 from prof_bayes.formats.text import FilePath, read_json
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.generate.executors import Workers
 from prof_bayes.generate.store import RunStore
-from prof_bayes.methods.bayesopt import Search, SearchOptions, search
+from prof_bayes.methods.bayesopt import SearchOptions, search
 from prof_bayes.methods.nested import sample_nested
 from prof_bayes.model.diagnostics import diagnose
 from prof_bayes.model.generator import Generator
 from prof_bayes.model.observations import Observations, select_observations
 from prof_bayes.model.problem import ErrorModel
-from prof_bayes.model.result import Result
+from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.inputs import load_problem, load_space
 from prof_bayes.studies.ipol import build_surrogate
@@ -91,20 +91,29 @@ def optimize(
     with store:
         found = search(store, space, observe, options)
 
-    surrogate = _surrogate_near(found, space, options, references)
-    problem = load_problem(
-        surrogate,
-        references,
-        weights=weights,
-        limits=limits,
-        priors=priors,
-        errors=errors,
-        filter_errors=filter_errors,
-        hold_out=hold_out,
+    # Take in runs from further out until their box no longer cuts the posterior short.
+    for reach in (1, 1.5, 2.25, 3.5):
+        nearby = [run for run, radius in zip(found.runs, found.radii, strict=True) if radius <= reach * found.nearby]
+        surrogate = replace(_surrogate_near(nearby, space, options, references), events=found.events)
+        problem = load_problem(
+            surrogate,
+            references,
+            weights=weights,
+            limits=limits,
+            priors=priors,
+            errors=errors,
+            filter_errors=filter_errors,
+            hold_out=hold_out,
+        )
+        problem = replace(problem, space=replace(space, low=surrogate.low, high=surrogate.high))
+        sampled = sample_nested(problem, options.seed)
+        assert sampled.posterior is not None
+        if not (cut := _cut_short(sampled.posterior, space)):
+            break
+    notes = (
+        [f"the runs end before the posterior does, so its intervals are too narrow in {', '.join(cut)}"] if cut else []
     )
-    problem = replace(problem, space=replace(space, low=surrogate.low, high=surrogate.high))
-    sampled = sample_nested(problem, options.seed)
-    assert sampled.posterior is not None
+    running = sum(read_json(store.directory / run.name / "run.json")["seconds"] for run in found.runs)
     details = {
         "acquisition": options.acquisition,
         "objective": found.objective,
@@ -113,9 +122,9 @@ def optimize(
         "runs": {
             "directory": str(store.directory),
             "count": len(found.runs),
-            "seconds": sum(read_json(store.directory / run.name / "run.json")["seconds"] for run in found.runs),
+            "seconds": running,
             "confirming": found.runs[-1].name,
-            "in_posterior": [run.name for run in found.nearby],
+            "in_posterior": [run.name for run in nearby],
         },
     }
     return Result(
@@ -125,17 +134,29 @@ def optimize(
         options.seed,
         posterior=sampled.posterior,
         events=found.events,
-        seconds=time.perf_counter() - started,
-        warnings=(*problem.warnings, *found.warnings, *sampled.warnings),
+        seconds=max(time.perf_counter() - started, running / workers.jobs),  # a resumed search ran earlier too
+        warnings=(*problem.warnings, *found.warnings, *sampled.warnings, *notes),
         details=diagnose(problem, found.point, sampled.posterior.std) | details,
     )
 
 
+def _cut_short(posterior: Posterior, searched: ParameterSpace) -> list[str]:
+    """The parameters whose 99% region reaches the runs' box, where that lies well inside the searched range."""
+    box, regions = posterior.space, posterior.intervals(0.99)
+    room = 0.1 * (box.high - box.low)
+    return [
+        name
+        for index, name in enumerate(box.names)
+        if (regions[name][0][0] <= box.low[index] and box.low[index] - searched.low[index] > room[index])
+        or (regions[name][-1][1] >= box.high[index] and searched.high[index] - box.high[index] > room[index])
+    ]
+
+
 def _surrogate_near(
-    found: Search, space: ParameterSpace, options: SearchOptions, references: FilePath | None
+    nearby: list[Run], space: ParameterSpace, options: SearchOptions, references: FilePath | None
 ) -> Surrogate:
     """A polynomial of the runs round the optimum, with the MC errors of a run of the final size."""
-    runs = combine(found.nearby)
+    runs = combine(nearby)
     columns = [runs.names.index(name) for name in space.free_names]
     runs = replace(runs, names=space.free_names, points=runs.points[:, columns])
     fitted = build_surrogate(runs, FitOptions(max_order=3), references=references, seed=options.seed)
@@ -143,7 +164,7 @@ def _surrogate_near(
     errors = runs.errors[:, runs.bins.rows_of(fitted.bins)]
     final_error = np.sqrt(np.nanmean(errors**2 * runs.events[:, None], axis=0) / options.events)
     patch = replace(patch, error=replace(patch.error, numerator=final_error[:, None]))
-    return replace(fitted, names=space.names, patches=(_with_fixed_parameters(patch, space),), events=found.events)
+    return replace(fitted, names=space.names, patches=(_with_fixed_parameters(patch, space),))
 
 
 def _with_fixed_parameters(patch: Patch, space: ParameterSpace) -> Patch:
