@@ -164,6 +164,15 @@ def test_several_correlations_and_weights(files, tmp_path, capsys):
 
 @needs_data
 @needs_yoda
+def test_published_correlations_with_total_errors_and_empty_mc_bins():
+    errors = pb.ErrorModel(correlation="published")
+    result = pb.tune(pb.load_problem(LEP / "professor/ipol.dat", LEP / "ref", errors=errors))
+    assert result.point["alphaSvalue"] == pytest.approx(0.138, abs=0.005)
+    assert any("counts as systematic" in warning for warning in result.warnings)
+
+
+@needs_data
+@needs_yoda
 def test_installed_weights_schemes():
     surrogate, weights = pb.load_surrogate(LEP / "professor/ipol.dat"), {}
     for name in ("lep-unit", "lep-w1", "lep-w2"):

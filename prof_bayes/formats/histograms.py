@@ -17,7 +17,7 @@ from prof_bayes.formats.paths import is_observable
 from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size
 
 SUFFIXES = (".yoda", ".yoda.gz", ".root")
-EVENT_COUNTER = "/_EVTCOUNT"
+EVENT_COUNTER = "/RAW/_EVTCOUNT"
 Wanted = Callable[[str], bool]
 
 _CHUNK = 1 << 20

@@ -35,7 +35,7 @@ def check_size(path: FilePath, limit: int = MAX_FILE_BYTES) -> None:
 
 def read_text(path: FilePath, limit: int = MAX_FILE_BYTES) -> str:
     check_size(path, limit)
-    readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
     if not readings:
         raise InputError("is not a text file", path)
     return str(max(readings, key=lambda reading: "utf_8" in reading.could_be_from_charset))

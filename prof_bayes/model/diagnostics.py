@@ -12,7 +12,7 @@ from prof_bayes.model.likelihood import Likelihood
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.result import Posterior
-from prof_bayes.model.whitening import Whitening, total_error
+from prof_bayes.model.whitening import TOTAL_CORRELATION, Whitening, total_error
 
 
 def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, errors: ErrorModel) -> dict[str, Any]:
@@ -80,5 +80,6 @@ def posterior_warnings(problem: Problem, posterior: Posterior) -> list[str]:
         )
     if errors.correlation and problem.data.total_only.any():
         totals = problem.data.bins.names(problem.data.total_only)
-        warnings.append(f"only a total error is given, which counts as systematic, for {abridge(totals, 2)}")
+        share = f" (correlated by {TOTAL_CORRELATION})" if errors.correlation == "published" else ""
+        warnings.append(f"only a total error is given, which counts as systematic{share}, for {abridge(totals, 2)}")
     return warnings

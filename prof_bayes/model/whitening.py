@@ -7,6 +7,10 @@ from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel
 
 
+# Of a total error under `published`. At 1, a bin without MC error would leave no room for any change of shape.
+TOTAL_CORRELATION = 0.99
+
+
 def total_error(data: Observations, mc_error: np.ndarray | float, errors: ErrorModel) -> np.ndarray:
     """σ of the likelihood: Professor's denominator."""
     own = 0.0 if errors.data_errors_only else np.square(mc_error)
@@ -23,7 +27,7 @@ class Whitening:
         for path, rows in data.bins.histograms.items() if correlation else ():
             shifts = data.systematics[rows] / sigma[rows, None]
             if isinstance(correlation, str):
-                matrix = shifts @ shifts.T
+                matrix = shifts @ shifts.T * (TOTAL_CORRELATION if data.total_only[rows].any() else 1)
             else:
                 size = np.linalg.norm(shifts, axis=1)
                 matrix = correlation * np.outer(size, size)

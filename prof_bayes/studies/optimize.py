@@ -108,7 +108,8 @@ def optimize(
         problem = replace(problem, space=replace(space, low=surrogate.low, high=surrogate.high))
         sampled = sample_nested(problem, options.seed)
         assert sampled.posterior is not None
-        if not (cut := _cut_short(sampled.posterior, space)):
+        posterior = sampled.posterior
+        if not (cut := _cut_short(posterior, space)):
             break
     notes = (
         [f"the runs end before the posterior does, so its intervals are too narrow in {', '.join(cut)}"] if cut else []
@@ -132,11 +133,11 @@ def optimize(
         problem,
         found.point,
         options.seed,
-        posterior=sampled.posterior,
+        posterior=posterior,
         events=found.events,
         seconds=max(time.perf_counter() - started, running / workers.jobs),  # a resumed search ran earlier too
         warnings=(*problem.warnings, *found.warnings, *sampled.warnings, *notes),
-        details=diagnose(problem, found.point, sampled.posterior.std) | details,
+        details=diagnose(problem, found.point, posterior.std) | details,
     )
 
 

@@ -45,12 +45,13 @@ def tune(
     if result.posterior is not None:
         widths = result.posterior.std
         warnings += result.warnings
-        if apart := [
-            name for name, width in widths.items() if abs(result.point[name] - fitted.point[name]) > 3 * width
-        ]:
+        errors = problem.errors
+        same_chi2 = not (errors.correlation or errors.data_errors_only) and errors.weight_power == 2
+        apart = [name for name, width in widths.items() if abs(result.point[name] - fitted.point[name]) > 3 * width > 0]
+        if apart and same_chi2 and fitted.minuit.options["gof_function"] == "chi2":
             warnings.append(
                 f"Minuit's point is over 3σ from the posterior's mode in {', '.join(apart)}: "
-                "it has a local minimum, or its goodness of fit is not the likelihood's"
+                "it is a local minimum, lies outside the box, or follows MC errors that change with the parameters"
             )
     return replace(
         result,
