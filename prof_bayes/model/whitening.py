@@ -7,7 +7,7 @@ from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel
 
 
-# Of a total error under `published`. At 1, a bin without MC error would leave no room for any change of shape.
+# Under `published`, of an error with no independent part. At 1, bins without MC error could not change shape.
 TOTAL_CORRELATION = 0.99
 
 
@@ -27,7 +27,9 @@ class Whitening:
         for path, rows in data.bins.histograms.items() if correlation else ():
             shifts = data.systematics[rows] / sigma[rows, None]
             if isinstance(correlation, str):
-                matrix = shifts @ shifts.T * (TOTAL_CORRELATION if data.total_only[rows].any() else 1)
+                all_shared = np.square(data.systematics[rows]).sum(axis=1) > (1 - 1e-6) * data.error[rows] ** 2
+                shifts[all_shared] *= np.sqrt(TOTAL_CORRELATION)
+                matrix = shifts @ shifts.T
             else:
                 size = np.linalg.norm(shifts, axis=1)
                 matrix = correlation * np.outer(size, size)

@@ -236,8 +236,9 @@ def _models(tunes: Mapping[str, Tune], common: Problem, given: bool) -> dict[str
     found: dict[str, Problem] = {}
     own = {
         name: tune.result.problem
+        for method in ("nested", "mcmc", "minuit")
         for name, tune in tunes.items()
-        if tune.result is not None and tune.result.method in ("minuit", "nested", "mcmc")
+        if tune.result is not None and tune.result.method == method
     }
     for name, model in [*own.items(), *([("the common problem", common)] if given else [])]:
         if not model.space.dimension or (model.surrogate.bins.rows_of(common.data.bins) < 0).any():
