@@ -48,7 +48,8 @@ def measure(size: str, work: Path) -> dict[str, str]:
     for name, words in commands.items():
         whole = timed(*OURS, *words)
         program = f"{setting}; t = time.perf_counter(); {CALLS[name]}; print(time.perf_counter() - t)"
-        cells[name] = f"{whole} ({float(timed(sys.executable, '-c', program).output.split()[-1]):.2f} s)"
+        call = timed("env", "OMP_NUM_THREADS=1", sys.executable, "-c", program)
+        cells[name] = f"{whole} ({float(call.output.split()[-1]):.2f} s)"
     return cells
 
 
@@ -62,3 +63,7 @@ if __name__ == "__main__":
     for name in CALLS:
         row(f"`{name}`", *(cells[name] for cells in columns.values()))
     print(f"\n`--help`: {timed(*OURS, 'compare', '--help', repeats=5)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        chains = ["--sampler", "mcmc", "--chains", 6, "--steps", 10**6, "-o", scratch]
+        print(f"6 × 10⁶ steps: {timed(*OURS, LEP / 'professor' / 'ipol.dat', '-d', LEP / 'ref', *chains)}")
+        print(f"`predict` from their 10⁶ samples: {timed(*OURS, 'predict', scratch)}")

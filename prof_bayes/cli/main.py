@@ -1,6 +1,8 @@
 """Choose the command, run it, and turn failures into one line."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
@@ -77,6 +79,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Our matrices are small: BLAS threads only slow them, and would compete with -j.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    if argv is None:  # the process is ours: sweeping the libraries' objects, again at exit, takes a tenth of a tune
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     try:
         return _dispatch(_with_flag_files(words))
     except KeyboardInterrupt:

@@ -24,7 +24,7 @@ from prof_bayes.progress import progress
 MIN_ESS = 2000
 MAX_LOG_Z_ERROR = 0.4
 MAX_LIVE_POINTS = 100_000
-_DESCENT_MASS = 0.03
+_DESCENT_MASS = 0.1
 _REMAINING_MASS = 0.2
 
 
@@ -63,17 +63,17 @@ class _BatchSampler(InternalSampler):
 
 
 def _descend(walkers: Walkers, u: np.ndarray) -> tuple[list[_Shells], np.ndarray, np.ndarray, float, float]:
-    """Replace the worst two thirds at a time. Gives those, the last live points, their ln volume and its variance."""
+    """Replace the worst three quarters at a time. Gives those, the last live points, their ln volume and its variance."""
     logl, count = walkers.log_likelihood(u), len(u)
     shells: list[_Shells] = []
     log_volume, variance = 0.0, 0.0
     while True:
         order = np.argsort(logl)
         u, logl = u[order], logl[order]
-        threshold = logl[2 * count // 3]
+        threshold = logl[3 * count // 4]
         dead = int(np.searchsorted(logl, threshold, "right"))
         mass = np.exp(logl - logl[-1])
-        if count - dead < count // 4 or mass[:dead].sum() > _DESCENT_MASS * mass.sum():
+        if count - dead < count // 5 or mass[:dead].sum() > _DESCENT_MASS * mass.sum():
             return shells, u, logl, log_volume, variance
         volumes = log_volume + np.log1p(-np.arange(1, dead + 1) / count)
         shells.append(_Shells(u[:dead], logl[:dead], volumes, logl[:dead] + log_volume - np.log(count)))

@@ -5,8 +5,6 @@ import numpy as np
 from prof_bayes.methods.proposals import Mixture, fitted
 from prof_bayes.model.approximation import Approximation
 
-_FORGOTTEN = 4.0  # the mean number of jumps that a walker makes; with fewer, ln Z drifts in 20 dimensions
-
 
 class Walkers:
     """Likelihoods are relative to `reference`, the highest known: a χ² of 1e9 would drown the evidence sums."""
@@ -71,6 +69,6 @@ class Walkers:
             accepted = len(try_moves(u + lengths * (live[first] - live[second]), 0.0)) / count
             forgotten += accepted * min(self._stride**2, 0.5)
             self._stride = min(self._stride * np.exp(accepted - 0.35), 2.0)
-            if forgotten > _FORGOTTEN:
+            if forgotten > 3 + self._dimension / 7:  # with fewer, ln Z drifts upwards in many dimensions
                 break
         return u, logl

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import least_squares, minimize
 
 from prof_bayes.model.likelihood import Likelihood
 from prof_bayes.model.space import ParameterSpace
@@ -55,10 +54,7 @@ def _posterior_residuals(likelihood: Likelihood) -> Batched:
 def polish(likelihood: Likelihood, start: np.ndarray) -> Mode:
     """The local maximum above `start`, which must obey the constraints."""
     space, residuals = likelihood.problem.space, _posterior_residuals(likelihood)
-    fit = least_squares(
-        residuals, start, lambda u: jacobian(residuals, u)[1].T, bounds=(0, 1), ftol=1e-13, xtol=1e-10, gtol=1e-12
-    )
-    u = fit.x
+    (u,) = _descend(likelihood, start[None], precise=True)
     if not space.allowed(space.from_unit(u)):
         u = constrained_minimum(space, lambda v: np.square(residuals(v)).sum(), start)
     value, slopes = jacobian(residuals, u)
@@ -70,6 +66,8 @@ def polish(likelihood: Likelihood, start: np.ndarray) -> Mode:
 
 def constrained_minimum(space: ParameterSpace, cost: Callable[[np.ndarray], float], start: np.ndarray) -> np.ndarray:
     """In the unit cube, from a start that obeys the constraints."""
+    from scipy.optimize import minimize  # slow to import, and seldom needed
+
     size = abs(cost(start)) or 1.0
     # SLSQP ends within rounding of an edge, on either side, so aim a hair inside.
     hair = 1e-6 * np.abs(jacobian(lambda u: space.margins(space.from_unit(u)), start)[1]).sum(axis=0)
@@ -92,11 +90,14 @@ def inside(space: ParameterSpace, u: np.ndarray, allowed: np.ndarray) -> np.ndar
     return path[space.allowed(space.from_unit(path)).argmax()]
 
 
-def _descend(likelihood: Likelihood, u: np.ndarray) -> np.ndarray:
-    """Damped Gauss-Newton steps from many starts at once: near enough to tell the peaks apart."""
+def _descend(likelihood: Likelihood, u: np.ndarray, precise: bool = False) -> np.ndarray:
+    """Damped Gauss-Newton steps from many starts at once, until the peaks can be told apart.
+
+    `precise` goes all the way, and through constraints, at whose edge these steps would stall.
+    """
     space, residuals = likelihood.problem.space, _posterior_residuals(likelihood)
-    u, damping, moving = u.copy(), np.full(len(u), 1e-2), np.arange(len(u))
-    for _ in range(40):
+    u, damping, moving = u.copy(), np.full(len(u), 1e-6 if precise else 1e-2), np.arange(len(u))
+    for _ in range(400 if precise else 40):
         value, slopes = jacobian(residuals, u[moving])
         gradient = (slopes @ value[..., None])[..., 0]
         blocked = ((u[moving] <= 0) & (gradient > 0)) | ((u[moving] >= 1) & (gradient < 0))
@@ -105,10 +106,10 @@ def _descend(likelihood: Likelihood, u: np.ndarray) -> np.ndarray:
         curvature += np.eye(u.shape[1]) * (damping[moving, None, None] * curvature + 1e-9)
         trial = np.clip(u[moving] - np.linalg.solve(curvature, gradient[..., None])[..., 0], 0, 1)
         gain = np.square(value).sum(axis=1) - np.square(residuals(trial)).sum(axis=1)
-        better = (gain >= 0) & space.allowed(space.from_unit(trial))
+        better = (gain >= 0) & (precise or space.allowed(space.from_unit(trial)))
         u[moving[better]] = trial[better]
         damping[moving] = np.maximum(damping[moving] * np.where(better, 0.2, 8), 1e-9)
-        moving = moving[~(better & (gain < 1e-3)) & (damping[moving] < 1e6)]
+        moving = moving[~(better & (gain < (1e-10 if precise else 1e-3))) & (damping[moving] < 1e6)]
         if not len(moving):
             break
     return u
