@@ -123,7 +123,9 @@ def sample_nested(
     approximation = approximation or approximate(problem, seed)
     rng, dimension = np.random.default_rng([seed, 1]), problem.space.dimension
     walkers, notes = Walkers(approximation, rng), []
-    usual = max(int(1300 / np.sqrt(dimension)), 25 * dimension, 400)
+    # ln Z's variance is about the information over the live points; foreseeing it spares a second run.
+    information = -np.linalg.slogdet(2 * np.pi * np.e * approximation.modes[0].covariance)[1] / 2
+    usual = int(max(1300 / np.sqrt(dimension), 25 * dimension, 400, 1.25 * information / MAX_LOG_Z_ERROR**2))
     count = max(live_points or usual, 20 * dimension, 100)
     if count > MAX_LIVE_POINTS:
         raise InputError(f"{count} live points: the limit is {MAX_LIVE_POINTS}")
