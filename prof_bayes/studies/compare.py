@@ -217,9 +217,11 @@ def _reference(tunes: Mapping[str, Tune], common: Problem) -> tuple[str, Posteri
 def credible_level(posterior: Posterior, point: Mapping[str, float]) -> float:
     """The probability of the smallest joint region that holds the point: 0 at the peak, near 1 far outside."""
     space = posterior.space
-    u = space.to_unit(posterior.samples[:4000])
-    density = gaussian_kde(u[::2].T)
-    return float((density(u[1::2].T) > density(space.to_unit(space.vector(point)))).mean())
+    u = space.to_unit(posterior.samples[:12_000])
+    tested, rest = np.split(u, [min(len(u) // 4, 1500)])
+    # Only the ranks matter, and a kernel wider than Scott's keeps them steady in the tails.
+    density = gaussian_kde(rest.T, lambda kde: 1.7 * kde.scotts_factor())
+    return float((density(tested.T) > density(space.to_unit(space.vector(point)))).mean())
 
 
 def _pulls(one: Tune, other: Tune, posterior: Posterior | None) -> dict[str, float]:
