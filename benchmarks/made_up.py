@@ -10,7 +10,7 @@ import numpy as np
 from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.params import write_params
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.runs import Runs
+from prof_bayes.formats.run_table import Runs
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.studies.inputs import load_surrogate
 from prof_bayes.studies.ipol import save_surrogate
@@ -45,10 +45,7 @@ def made_up(directory: Path, parameters: int, bin_count: int, run_count: int, or
     (directory / "ref" / "data.yoda").write_text(scatters_text(bins, data, 0.02 * level, 0.02 * level))
     surrogate = fit_surrogate(runs, order, "least-squares")
     save_surrogate(surrogate, runs, directory / "ipol.dat")
-    # As Professor would leave it: a plain fit, with no record of its noise.
-    text = (directory / "ipol.dat").read_text().replace("Fit: shrunk\n", "")
-    (directory / "ipol.dat").write_text(text)
-    (directory / "ipol.dat.noise.npz").unlink()
+    (directory / "ipol.dat.noise.npz").unlink()  # as Professor would leave it
     return runs
 
 

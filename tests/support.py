@@ -16,7 +16,7 @@ import pytest
 from prof_bayes.cli.main import main
 from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.histograms import Histogram
-from prof_bayes.formats.runs import Runs
+from prof_bayes.formats.run_table import Runs
 from prof_bayes.model.observations import select_observations
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.space import ParameterSpace

@@ -81,6 +81,12 @@ def test_sampling_reaches_the_covariance_that_uneven_weights_call_for():
     assert posterior.samples.std(axis=0) == pytest.approx(np.linalg.norm(estimator, axis=1), rel=0.06)
 
 
+def test_one_very_wide_range_changes_no_interval():
+    usual, wide = (pb.tune(linear_problem(errors=CALIBRATED, limits={"a": ends})[0]) for ends in ((0, 1), (-1e6, 1e6)))
+    assert wide.posterior.temperature == pytest.approx(usual.posterior.temperature, rel=1e-3)
+    assert wide.posterior.std == pytest.approx(usual.posterior.std, rel=0.08)
+
+
 def test_priors_and_constraints_survive_the_run_noise():
     toy = Toy()
     surrogate = fit_surrogate(toy.runs(noise=0.5), 2)

@@ -102,6 +102,10 @@ def test_unsound_runs_are_listed_and_the_rest_used(mc):
     (mc / "0011/more.yoda.gz").write_bytes(gzip.compress(whole[whole.index("BEGIN", 1) :].encode()))
     (mc / "0012/variations.yoda").write_text(text.replace("y01", "y01[MUR2]"))
     (mc / "0013/extra.yoda").write_text(text.replace("ANA", "OTHER"))
+    for name in runs.run_names[8:]:
+        (mc / name / "map.yoda").write_text(
+            "BEGIN YODA_SCATTER3D_V2 /A/map\n---\n1 0 0 1 0 0 1 0 0\nEND YODA_SCATTER3D_V2\n"
+        )
     shutil.copy(mc / "0014/params.dat", mc / "0014/params.dat~")
     runs.values[15, 2] = np.nan
     (mc / "0015/out.yoda").write_text(yoda_text(runs.bins, runs.values[15], runs.errors[15]))
@@ -112,7 +116,7 @@ def test_unsound_runs_are_listed_and_the_rest_used(mc):
         runs.values[8:], nan_ok=True
     )
     listed = " ".join(name for names in found.left_out.values() for name in names)
-    assert all(name in listed for name in (*runs.run_names[:8], "/OTHER0/d000-x01-y01"))
+    assert all(name in listed for name in (*runs.run_names[:8], "/OTHER0/d000-x01-y01", "/A/map"))
     without = fit_surrogate(found.select(np.isfinite(found.values[:, 2])), 2, "least-squares")
     assert fit_surrogate(found, 2, "least-squares").values(POINTS)[:, 2] == pytest.approx(without.values(POINTS)[:, 2])
 

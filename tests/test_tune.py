@@ -142,6 +142,12 @@ def test_a_nan_likelihood_says_where():
         pb.tune(replace(problem, measured=replace(problem.measured, norm=np.full(2, "normS"))))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_numbers_beyond_precision_name_the_cause():
+    with pytest.raises(pb.ProfBayesError, match="beyond floating-point precision"):
+        pb.tune(linear_problem(limits={"a": (-1e300, 1e300)})[0])
+
+
 def test_the_posterior_stays_in_the_box_when_minuit_leaves_it():
     result = pb.tune(polynomial_problem([[0, 1]], 1, [1.5], 0.2), minuit=pb.MinuitOptions(allow_extrapolation=True))
     assert result.minuit.point["a"] == pytest.approx(1.5, abs=0.01) and result.posterior.samples.max() <= 1

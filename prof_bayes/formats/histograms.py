@@ -50,7 +50,7 @@ def histogram_files(directory: FilePath) -> list[Path]:
 def read_histograms(path: FilePath, wanted: Wanted = is_observable, *, breakdown: bool = False) -> dict[str, Histogram]:
     """The histograms in a file, by path without `/REF`. `breakdown` also reads the sources of error.
 
-    If EVENT_COUNTER is wanted, it comes as one bin that holds the number of events.
+    What is not one-dimensional has no bins. If EVENT_COUNTER is wanted, its one bin holds the events.
     """
     check_size(path)
 
@@ -124,22 +124,20 @@ def _read_yoda(path: FilePath, keep: Wanted, breakdown: bool) -> Iterable[tuple[
         raise InputError(f"YODA cannot read it: {error}", path) from None
     if len(objects) != len(blocks):
         raise InputError(f"YODA can read only {len(objects)} of its {len(blocks)} objects", path)
-    for (name, _), item in zip(blocks, objects, strict=True):
+    found = []
+    for (name, _), item, scatter in zip(blocks, objects, scatters, strict=True):
         if name == EVENT_COUNTER and isinstance(item, yoda.Counter):
-            zero = np.zeros(1)
-            yield name, Histogram(zero, zero, zero + item.numEntries(), zero, zero)
-    found = [
-        (name, item, scatter.serializeContent())
-        for (name, _), item, scatter in zip(blocks, objects, scatters, strict=True)
-        if isinstance(scatter, yoda.Scatter2D)
-    ]
+            found.append((name, item, [0, item.numEntries(), 0, 0, 0, 0]))
+        else:
+            found.append((name, item, scatter.serializeContent() if isinstance(scatter, yoda.Scatter2D) else []))
     # All the numbers at once: an object for each point would cost more than parsing the file.
     x, y, left, right, down, up = np.concatenate([[], *(numbers for _, _, numbers in found)]).reshape(-1, 6).T
     columns, first = (x - left, x + right, y, np.abs(down), np.abs(up)), 0
     for name, item, numbers in found:
-        if count := len(numbers) // 6:
-            xmin, xmax, value, lower, upper = [column[first : first + count] for column in columns]
-            yield name, Histogram(xmin, xmax, value, lower, upper, _systematics(item, count) if breakdown else None)
+        count = len(numbers) // 6
+        xmin, xmax, value, lower, upper = [column[first : first + count] for column in columns]
+        sources = _systematics(item, count) if breakdown and count else None
+        yield name, Histogram(xmin, xmax, value, lower, upper, sources)
         first += count
 
 
@@ -177,5 +175,8 @@ def _read_root(path: FilePath, keep: Wanted) -> Iterable[tuple[str, Histogram]]:
                     sides = [[side] if "Asymm" in kind else [] for side in ("low", "high")]
                     (left, down), (right, up) = (item.errors(*side) for side in sides)
                     yield name, Histogram(x - left, x + right, y, down, up)
+                elif kind.startswith(("TH", "TGraph", "TProfile")):
+                    empty = np.zeros(0)
+                    yield name, Histogram(empty, empty, empty, empty, empty)
     except (ValueError, OSError, uproot.DeserializationError) as error:
         raise InputError(f"is not a whole ROOT file ({str(error).splitlines()[0]})", path) from None

@@ -13,6 +13,7 @@ from prof_bayes.formats.paths import SPIRES_NAME, modern, without_options
 from prof_bayes.formats.text import FilePath, Line, parse_number, read_lines
 
 SCHEMES = Path(__file__).parent.parent / "share" / "weights"
+MAX_WEIGHT = 1e50
 NORMS = ("norm1", "normA", "normS")
 
 _TARGET = re.compile(r"([^#@]+)(?:([#@])(.*))?")
@@ -113,7 +114,9 @@ def parse_rule(line: Line) -> WeightRule:
     )
     if selector == "#" and any(np.isfinite(end) and (end < 0 or end % 1) for end in ends):
         raise line.error(f"bin numbers are whole and start at 0, found #{span}; use @ for a range in x")
-    return WeightRule(line, pattern, selector, ends, line.value(rest[0]), "".join(rest[1:]))
+    if (weight := line.value(rest[0])) > MAX_WEIGHT:
+        raise line.error(f"a weight may be {MAX_WEIGHT:g} at most")
+    return WeightRule(line, pattern, selector, ends, weight, "".join(rest[1:]))
 
 
 def apply_weights(rules: Sequence[WeightRule], bins: Bins) -> tuple[np.ndarray, np.ndarray, list[Line]]:

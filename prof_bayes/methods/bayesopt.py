@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from prof_bayes.errors import InputError, ProfBayesError, require
-from prof_bayes.formats.runs import Run, Runs
+from prof_bayes.formats.run_table import Run, Runs
 from prof_bayes.generate.designs import unit_design
 from prof_bayes.generate.store import RunStore
 from prof_bayes.methods.bayesopt_emulator import Emulator

@@ -7,7 +7,8 @@ import numpy as np
 
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.bins import abridge
-from prof_bayes.formats.runs import Run, Runs, combine, read_run
+from prof_bayes.formats.run_table import Run, Runs, combine
+from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore, generator_warnings
 from prof_bayes.model.objective import Objective
 from prof_bayes.model.observations import Observations

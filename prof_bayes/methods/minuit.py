@@ -113,7 +113,7 @@ def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result
         warnings.append("Minuit's point lies on the edge of a constraint, which its errors ignore")
     elif not fit.valid:
         warnings.append("Minuit did not converge, so its point and errors are doubtful: try --scan-num 1000")
-    if not gof.shares.all():
+    if options.gof_function == "chi2xsec" and not gof.shares.all():
         unseen = abridge(problem.data.bins.names(gof.shares == 0))
         warnings.append(f"chi2xsec gives no weight to bins without a width, as in Professor: {unseen}")
     return Result("minuit", problem, fit.point, minuit=fit, warnings=tuple(warnings))

@@ -63,7 +63,7 @@ class _BatchSampler(InternalSampler):
 
 
 def _descend(walkers: Walkers, u: np.ndarray) -> tuple[list[_Shells], np.ndarray, np.ndarray, float, float]:
-    """Replace the worst three quarters at a time. Gives those, the last live points, their ln volume and its variance."""
+    """Replace the worst three quarters at a time. Gives those, the live points, their ln volume and its variance."""
     logl, count = walkers.log_likelihood(u), len(u)
     shells: list[_Shells] = []
     log_volume, variance = 0.0, 0.0

@@ -16,7 +16,8 @@ from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.params import write_params
 from prof_bayes.formats.results import read_finished_tune
-from prof_bayes.formats.runs import Runs, is_runs, read_runs
+from prof_bayes.formats.run_table import Runs
+from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.text import FilePath, read_text
 from prof_bayes.model.diagnostics import diagnose, point_warnings

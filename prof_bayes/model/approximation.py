@@ -7,6 +7,7 @@ import numpy as np
 from prof_bayes.errors import InputError
 from prof_bayes.model.calibration import Calibration, Linearisation, calibrate
 from prof_bayes.model.likelihood import Likelihood
+from prof_bayes.model.matrices import within_precision
 from prof_bayes.model.modes import Mode, find_modes, inside, polish
 from prof_bayes.model.problem import Problem
 
@@ -31,6 +32,7 @@ class Approximation:
         return self.calibration.covariance * np.outer(stretch, stretch)
 
 
+@within_precision()
 def approximate(
     problem: Problem,
     seed: int = 0,

@@ -10,6 +10,7 @@ import numpy as np
 
 from prof_bayes.formats.paths import analysis_of
 from prof_bayes.model.likelihood import Likelihood
+from prof_bayes.model.matrices import inverse_root, pseudo_inverse
 from prof_bayes.model.modes import UNIFORM_PRECISION, jacobian
 from prof_bayes.surrogate.noise import RunNoise
 
@@ -20,17 +21,6 @@ _BOX_PRECISION = 2.0
 _MOST_NOISE = 0.5
 
 
-def _inverse(matrix: np.ndarray) -> np.ndarray:
-    """The pseudo-inverse; a direction that the data do not see at all gives no shift."""
-    return np.linalg.pinv(matrix, rcond=1e-11, hermitian=True)
-
-
-def psd_root(matrix: np.ndarray) -> np.ndarray:
-    """R with R Rᵀ = the positive part of a symmetric matrix."""
-    sizes, axes = np.linalg.eigh(matrix)
-    return axes * np.sqrt(np.maximum(sizes, 0))
-
-
 class Linearisation:
     """The fit near a point: whitened slopes J (free, bins), H = JJᵀ, and residuals ρ that J cannot absorb."""
 
@@ -39,7 +29,7 @@ class Linearisation:
         space = likelihood.problem.space
         residuals, self.slopes = jacobian(lambda v: likelihood.residuals.by_bin(space.from_unit(v)), u)
         self.curvature = self.slopes @ self.slopes.T
-        self.residuals = residuals - self.slopes.T @ (_inverse(self.curvature) @ (self.slopes @ residuals))
+        self.residuals = residuals - self.slopes.T @ (pseudo_inverse(self.curvature) @ (self.slopes @ residuals))
 
     def groups(self, by: str) -> Mapping[str, slice | np.ndarray]:
         histograms = self.likelihood.problem.data.bins.histograms
@@ -50,7 +40,7 @@ class Linearisation:
         groups = self.groups(by).values()
         shares = np.array([self.slopes[:, rows] @ self.slopes[:, rows].T for rows in groups])
         forces = np.array([self.slopes[:, rows] @ self.residuals[rows] for rows in groups])
-        return (_inverse(self.curvature - _LEFT_OUT * shares) @ forces[..., None])[..., 0], shares
+        return (pseudo_inverse(self.curvature - _LEFT_OUT * shares) @ forces[..., None])[..., 0], shares
 
     def sole_sources(self) -> dict[str, str]:
         """Parameters that one histogram fixes nearly alone, so that no other can check it."""
@@ -98,7 +88,7 @@ def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibrati
         force = inflation * stated + (0 if noise is None else _run_force(fit, noise))
         # The likelihood should have the covariance H⁺·force·H⁺. Priors hold back part of that; without a weak
         # one standing for the box, a direction that the data leave free would smear all the others.
-        response, held = curvature @ _inverse(force), np.diag(prior + _BOX_PRECISION)
+        response, held = curvature @ pseudo_inverse(force), np.diag(prior + _BOX_PRECISION)
         after = np.linalg.inv(response @ curvature + held)
         spread = after - np.linalg.inv(curvature / temperature + held)
         spread = (spread + spread.T) / 2 if np.abs(spread).max() > 1e-7 * np.abs(after).max() else 0 * spread
@@ -115,14 +105,14 @@ def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, 
     The target is τ·H⁺(JᵀSJ)H⁺. With equal weights that is τ·H⁺, and T = τ. Otherwise the sampler gets the
     T of the narrowest direction, and the others are widened afterwards.
     """
-    root = psd_root(_inverse(fit.curvature))
-    root = root[:, np.diag(root.T @ fit.curvature @ root) > 0.5]
+    root = inverse_root(fit.curvature)
+    root = root[:, root.any(axis=0)]
     if not root.size:
         return 1.0, 1.0, 1.0
     ratios = np.linalg.eigvalsh(root.T @ stated @ root)
     shifts, _ = fit.shifts(fit.likelihood.problem.errors.group_by)
     forces = shifts @ fit.curvature @ root
-    inflation = max(1.0, np.trace(_inverse(root.T @ stated @ root) @ forces.T @ forces) / len(ratios))
+    inflation = max(1.0, np.trace(pseudo_inverse(root.T @ stated @ root) @ forces.T @ forces) / len(ratios))
     if len(shifts) < _FEW_GROUPS:
         inflation = max(inflation, fit.residuals @ fit.residuals / len(shifts) / ratios.mean())
     return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation * ratios.mean()), float(inflation)
@@ -143,7 +133,7 @@ def _run_force(fit: Linearisation, noise: RunNoise) -> np.ndarray:
     size = np.square(white).sum()
     pull = size * slopes @ basis
     # Noisy slopes also make H look larger than it is, so every force moves the fit further than H says.
-    root = psd_root(_inverse(fit.curvature))
+    root = inverse_root(fit.curvature)
     shares, axes = np.linalg.eigh(root.T @ (size * slopes @ slopes.T) @ root)
     lever = fit.curvature @ root @ (axes / (1 - np.minimum(shares, _MOST_NOISE))) @ axes.T @ root.T
     return lever @ (covariance + np.outer(pull, pull)) @ lever.T

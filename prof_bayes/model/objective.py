@@ -6,7 +6,7 @@ import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.bins import Bins, abridge
-from prof_bayes.formats.runs import Run, combine
+from prof_bayes.formats.run_table import Run, combine
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.whitening import Whitening
 

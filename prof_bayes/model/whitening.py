@@ -6,7 +6,6 @@ from prof_bayes.errors import InputError
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel
 
-
 # Under `published`, of an error with no independent part. At 1, bins without MC error could not change shape.
 TOTAL_CORRELATION = 0.99
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from prof_bayes.model.calibration import Calibration, psd_root
+from prof_bayes.model.calibration import Calibration
+from prof_bayes.model.matrices import positive_root
 from prof_bayes.model.space import ParameterSpace
 
 _REDRAWS = 100
@@ -13,7 +14,7 @@ def widen(u: np.ndarray, calibration: Calibration, space: ParameterSpace, rng: n
     """A move that breaks a constraint is drawn again."""
     if not calibration.spread.any():
         return u
-    root = psd_root(calibration.spread)
+    root = positive_root(calibration.spread)
     metric = root @ root.T
     metric += 1e-6 * np.diag(np.diag(metric)) + 1e-12 * metric.max() * np.eye(len(metric))
     widened, waiting = u.copy(), np.arange(len(u))

@@ -7,7 +7,7 @@ import numpy as np
 
 from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.formats.bins import Bins
-from prof_bayes.model.calibration import psd_root
+from prof_bayes.model.matrices import positive_root
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.progress import progress
@@ -51,7 +51,7 @@ def parameter_samples(result: Result, most: int | None = None, seed: int = 0) ->
     if not (np.isfinite(covariance).all() and covariance.any()):
         return point[None]
     count, scale = most or GAUSSIAN_DRAWS, np.sqrt(np.abs(np.diag(covariance)))
-    root = psd_root(covariance / np.outer(*2 * [np.where(scale > 0, scale, 1)])) * scale[:, None]
+    root = positive_root(covariance / np.outer(*2 * [np.where(scale > 0, scale, 1)])) * scale[:, None]
     # With -x, Minuit's point may itself lie beyond a range.
     low, high = np.where(point < space.low, -np.inf, space.low), np.where(point > space.high, np.inf, space.high)
     draws = point + rng.standard_normal((20 * min(count, GAUSSIAN_DRAWS) + 2 * count, len(point))) @ root.T

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.archive import FORMAT
-from prof_bayes.formats.runs import Runs
+from prof_bayes.formats.run_table import Runs
 from prof_bayes.model.approximation import approximate
 from prof_bayes.model.calibration import calibrate
 from prof_bayes.model.problem import Problem

@@ -11,7 +11,8 @@ from prof_bayes.formats.bins import abridge
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.priors import read_priors
 from prof_bayes.formats.references import read_references, reference_files
-from prof_bayes.formats.runs import Runs, is_runs, read_runs
+from prof_bayes.formats.run_table import Runs
+from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.text import FilePath
 from prof_bayes.formats.weights import matching_paths, read_weights, weights_file
 from prof_bayes.model.observations import select_observations

@@ -12,7 +12,8 @@ from prof_bayes.formats.bins import abridge
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.outputs import refuse_overwrite
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.runs import Runs, read_runs
+from prof_bayes.formats.run_table import Runs
+from prof_bayes.formats.runs import read_runs
 from prof_bayes.formats.text import FilePath, read_text
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.progress import log
@@ -70,12 +71,13 @@ def save_surrogate(
 ) -> None:
     """An ipol file that Professor reads, with its noise record and validation beside it."""
     refuse_overwrite([Path(path), *companions(path)], [source])
+    noise = surrogate.patches[0].noise
     header = {
         "Summary": summary,
         "DataDir": str(source),
         "Date": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
         "WrittenBy": f"prof2-bayes {__version__}",
-        "Fit": (surrogate.validation or {}).get("fit", "shrunk"),
+        "Fit": "least-squares" if noise is None or noise.pulls else "shrunk",
         "NumInputs": str(len(runs)),
         "Runs": " ".join(runs.run_names),
     }

@@ -11,7 +11,7 @@ from prof_bayes.errors import InputError
 from prof_bayes.formats.bins import abridge
 from prof_bayes.formats.limits import Ranges
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.runs import Run, Runs, combine
+from prof_bayes.formats.run_table import Run, Runs, combine
 from prof_bayes.formats.text import FilePath, read_json
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.generate.executors import Workers

@@ -6,12 +6,14 @@ from dataclasses import replace
 from prof_bayes.errors import InputError
 from prof_bayes.methods.minuit import MinuitOptions, fit_minuit
 from prof_bayes.model.diagnostics import diagnose
+from prof_bayes.model.matrices import within_precision
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 
 SAMPLERS = ("nested", "mcmc", "none")
 
 
+@within_precision()
 def tune(
     problem: Problem,
     sampler: str = "nested",
