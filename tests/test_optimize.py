@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 import toy_generator
 from scipy.optimize import minimize
+from support import LEP, ROOT
 
 from prof_bayes.cli.main import main
 from prof_bayes.formats.params import read_params
@@ -29,8 +30,6 @@ from prof_bayes.studies.storage import load_result
 
 pytest.importorskip("yoda")
 
-ROOT = Path(__file__).parents[1]
-LEP = ROOT.parent / "shared" / "data" / "lep"
 EVENTS, BUDGET = 250_000, 1_250_000
 
 
