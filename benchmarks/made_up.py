@@ -56,6 +56,18 @@ def write_runs(directory: Path, runs: Runs) -> None:
         (directory / name / "out.yoda.gz").write_bytes(gzip.compress(text.encode(), 1))
 
 
+def write_stand_in(directory: Path, ipol: Path) -> None:
+    """`ranges`, and the `table.npz` that stand_in.py reads."""
+    surrogate = load_surrogate(ipol)
+    value, marks = surrogate.polynomial, np.full(len(surrogate.bins), np.nan)
+    layout = scatters_text(surrogate.bins, marks, marks, marks).replace("\tnan", "\t%e").encode()
+    arrays = {"origin": value.origin, "scale": value.scale, "exponents": exponents(len(value.origin), value.order)}
+    arrays |= {"error": surrogate.errors(surrogate.low), "layout": np.frombuffer(layout, np.uint8)}
+    np.savez(directory / "table.npz", coefficients=value.numerator, **arrays)
+    ranges = zip(surrogate.names, surrogate.low, surrogate.high, strict=True)
+    (directory / "ranges").write_text("".join(f"{name} {low} {high}\n" for name, low, high in ranges))
+
+
 def write_apprentice(directory: Path, ipol: Path, references: Path) -> None:
     """The same polynomials, on the bins whose data have an error. Without vmin and vmax, Apprentice drops none."""
     surrogate = load_surrogate(ipol)

@@ -1,10 +1,12 @@
 """Each command's time and memory at several sizes, and its Python call's time: python benchmarks/sizes.py [SIZE...]"""
 
+import os
+import shlex
 import sys
 import tempfile
 from pathlib import Path
 
-from made_up import made_up, write_runs
+from made_up import made_up, write_runs, write_stand_in
 from timing import LEP, OURS, row, timed
 
 # parameters, bins, runs, order
@@ -15,6 +17,7 @@ SIZES = {
     "10 × runs": (6, 1934, 1680, 3),
     "20 parameters": (20, 1934, 400, 2),
 }
+PROFESSOR, PEER_LIMIT = Path(os.environ["PROFESSOR_BIN"]), 60
 PROBLEM = "pb.load_problem(ipol, ref)"
 CALLS = {
     "ipol": "pb.build_surrogate(pb.load_runs(mc, jobs=2))",
@@ -43,6 +46,7 @@ def measure(size: str, work: Path) -> dict[str, str]:
         "closure": ["closure", mc, "-d", ref, "-j", 2],
         "compare": ["compare", ipol, "-d", ref],
     }
+    peers = {"ipol": [mc, "-j", 2, "--order", (SIZES[size] or [3])[-1]], "tune": [ipol, "-d", ref, "--filter"]}
     setting = f"import time, prof_bayes as pb; mc, ref, ipol, out = {tuple(map(str, (mc, ref, ipol, out)))}"
     cells = {}
     for name, words in commands.items():
@@ -50,6 +54,14 @@ def measure(size: str, work: Path) -> dict[str, str]:
         program = f"{setting}; t = time.perf_counter(); {CALLS[name]}; print(time.perf_counter() - t)"
         call = timed("env", "OMP_NUM_THREADS=1", sys.executable, "-c", program)
         cells[name] = f"{whole} ({float(call.output.split()[-1]):.2f} s)"
+        if name in peers:
+            cells[f"prof2-{name}"] = str(timed(PROFESSOR / f"prof2-{name}", *peers[name], limit=PEER_LIMIT))
+    write_stand_in(work, ipol)
+    stand_in = [sys.executable, str(Path(__file__).resolve().with_name("stand_in.py")), str(work / "table.npz")]
+    generator = ["--generator", "command", "--command", shlex.join(stand_in) + " {params} {seed} {events} {output}"]
+    generator += ["--ranges", work / "ranges", "-j", 2]
+    cells["run"] = str(timed(*OURS, "run", *generator, "-n", len(list(mc.iterdir())), "--events", 30_000))
+    cells["optimize"] = str(timed(*OURS, "optimize", *generator, "-d", ref, "--budget", 5_000_000))
     return cells
 
 
@@ -60,7 +72,7 @@ if __name__ == "__main__":
             columns[size] = measure(size, Path(scratch))
     row("command", *columns)
     row(*["---"] * (1 + len(columns)))
-    for name in CALLS:
+    for name in columns[size]:
         row(f"`{name}`", *(cells[name] for cells in columns.values()))
     print(f"\n`--help`: {timed(*OURS, 'compare', '--help', repeats=5)}")
     with tempfile.TemporaryDirectory() as scratch:

@@ -159,6 +159,14 @@ def test_real_weights_files_lose_no_line(name):
     assert [rule.weight for rule in read_weights(WILD / "weights" / name)] == [float(words[1]) for words in lines]
 
 
+@needs_data
+def test_real_bin_ranges():
+    paths = ["/ATLAS_2012_I1204784/d02-x01-y01", "/ATLAS_2014_I1300647/d01-x01-y02"]
+    bins, _ = Bins.sort([(path, n, n, n + 1) for path in paths for n in range(30)])
+    weight = apply_weights(read_weights(WILD / "weights/atlas-az"), bins)[0]
+    assert bins.numbers[weight == 1].tolist() == [*range(24), *range(11)]
+
+
 def test_apprentice_polynomial_and_rational(save):
     scaler = {"a": [-1, -1], "b": [1, 1], "Xmin": [0, 1], "Xmax": [2, 5], "scaleTerm": [1, 0.5], "pnames": None}
     entries = {

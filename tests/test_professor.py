@@ -192,6 +192,8 @@ def test_sherpa_as_its_authors_tuned_it(tmp_path):
     surrogate = pb.load_surrogate(sherpa / "app_1_0.json", errors_file=sherpa / "err_1_0.json")
     problem = pb.load_problem(surrogate, tmp_path / "data.json", weights=sherpa / "weights.txt", filter_errors=True)
     fit = pb.tune(problem, "none").minuit
+    every = pb.load_problem(surrogate, sherpa / "data.json", weights=sherpa / "weights.txt")
+    assert len(every.data) + len(every.left_out.get("no error", [])) == len(surrogate.bins) == 2444
     assert (fit.gof, fit.ndof) == (pytest.approx(2476.85, abs=0.02), 973)
     assert list(fit.point.values()) == pytest.approx([0.46276, 0.87133, 2.37679, 0.95678], abs=1e-3)
 

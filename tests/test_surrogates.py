@@ -147,7 +147,12 @@ def test_designs_that_cannot_work(change, message):
 @needs_yoda
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [(["--logy"], "--logy is refused"), (["--split", "x"], "do not work"), (["-q", "--order", 6], "too few runs")],
+    [
+        (["--logy"], "--logy is refused"),
+        (["--split", "x"], "do not work"),
+        (["--subspace", "x"], "do not work"),
+        (["-q", "--order", 6], "too few runs"),
+    ],
 )
 def test_professors_broken_flags_write_nothing(mc, tmp_path, capsys, flags, message):
     assert cli("ipol", mc, tmp_path / "ipol.dat", *flags) == 1
