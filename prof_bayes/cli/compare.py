@@ -86,14 +86,11 @@ def run(args: argparse.Namespace) -> None:
     elif args.weights or args.hold_out or args.limits or args.priors or args.constraint:
         raise InputError("-w, --hold-out, --limits, --priors and --constraint need an ipol file or runs, and -d REF")
     common = common_problem(problem, finished)
-    ranges = {
-        n: (float(a), float(b)) for n, a, b in zip(common.space.names, common.space.low, common.space.high, strict=True)
-    }
-    store = generator_flags.store_from(args, ranges, str(Path(args.outdir, "runs")), "compare")
+    store = generator_flags.store_from(args, common.space.ranges, str(Path(args.outdir, "runs")), "compare")
 
     def optimizer(problem: "Problem") -> "Result":
         return optimize_from(
-            args, read_ranges(args.ranges) if args.ranges else ranges, Path(args.outdir, "bayesopt-runs")
+            args, read_ranges(args.ranges) if args.ranges else common.space.ranges, Path(args.outdir, "bayesopt-runs")
         )
 
     files = [file for path in paths.values() for file in (path, *path.glob("*"))]

@@ -40,7 +40,7 @@ def fit_options(args: argparse.Namespace, **more: Any) -> "FitOptions":
     return FitOptions(None if degree == "auto" else degree, fit, args.ierr, args.eorder, **more)
 
 
-def add_data_flags(parser: argparse.ArgumentParser, several: bool = False) -> argparse._ArgumentGroup:
+def add_data_flags(parser: argparse.ArgumentParser, several: bool = False) -> None:
     """References, weights and the parameters' ranges. With `several`, -w may be repeated."""
     group = parser.add_argument_group("data and parameters")
     source = group.add_mutually_exclusive_group()
@@ -56,7 +56,6 @@ def add_data_flags(parser: argparse.ArgumentParser, several: bool = False) -> ar
     group.add_argument("--constraint", action="append", default=[], metavar="EXPR", help="such as 'm_g > m_s/2'")
     group.add_argument("--filter", action="store_true", help="leave out bins whose data have no error")
     group.add_argument("--theory-error", type=float, default=0.0, metavar="PERCENT", help="add this much of the data")
-    return group
 
 
 def add_error_flags(parser: argparse.ArgumentParser, several: bool = False) -> None:

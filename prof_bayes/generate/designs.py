@@ -9,6 +9,7 @@ from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.formats.limits import Ranges
 from prof_bayes.generate.store import Request
 from prof_bayes.model.constraints import Constraint
+from prof_bayes.model.space import ParameterSpace
 
 MAX_RUNS = 100_000
 _MAX_CANDIDATES = 1 << 20
@@ -56,19 +57,9 @@ def grid(
     constraints: Sequence[str] = (),
     seed: int = 0,
 ) -> list[Request]:
-    low, high = np.array(list(ranges.values())).T
-    free = low < high
-    rules = [Constraint(text, list(ranges)) for text in constraints]
-
-    def points(units: np.ndarray) -> np.ndarray:
-        values = np.tile(low, (len(units), 1))
-        values[:, free] += units * (high - low)[free]
-        return values
-
-    def allowed(units: np.ndarray) -> np.ndarray:
-        return np.all([np.ones(len(units), bool), *(rule(points(units)) for rule in rules)], axis=0)
-
-    chosen = points(unit_design(_limited(count), int(free.sum()), allowed, sampler, seed))
+    space = ParameterSpace.build(ranges, constraints=constraints)
+    units = unit_design(_limited(count), space.dimension, lambda u: space.allowed(space.from_unit(u)), sampler, seed)
+    chosen = space.from_unit(units)
     return [Request(f"{index:04}", dict(zip(ranges, row, strict=True)), events) for index, row in enumerate(chosen)]
 
 

@@ -151,7 +151,7 @@ def _by_objective(
         for values, error in list(zip(trials.values, trials.final_errors(), strict=True))[len(chi2) :]:
             surplus_noise = trials.noise(error) * (trials.final_events / events - 1)
             chi2.append(max(float(trials.chi2(values, error)) - surplus_noise, 0.0))
-        penalty = np.square(trials.space.prior_residuals(trials.units)).sum(axis=-1)
+        penalty = trials.space.prior_chi2(trials.units)
         process = ObjectiveProcess(trials.units, np.sqrt((chi2 + penalty) / trials.bin_count), rng)
         yield _best_of(process, trials, region, rng)
         if stage + 1 < len(schedule):
@@ -163,7 +163,7 @@ def _best_of(process: ObjectiveProcess, trials: Trials, region: Region, rng: np.
         return np.where(trials.allowed(units), process(units), np.inf)
 
     best = Region(np.vstack([trials.units, region.cloud])).lowest(cost, rng, generations=40)
-    penalty = np.square(trials.space.prior_residuals(best)).sum()
+    penalty = trials.space.prior_chi2(best)
     chi2 = max(trials.bin_count * max(process(best[None])[0], 0) ** 2 - penalty, 0)
     edge = np.median(np.linalg.norm(trials.units - best, axis=1)) / _NEARBY
     return _Estimate(best, chi2, lambda units: np.linalg.norm(units - best, axis=1) / max(edge, 1e-12))

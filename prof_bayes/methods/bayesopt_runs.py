@@ -110,7 +110,7 @@ class Trials:
 
     def with_prior(self, chi2: np.ndarray, units: np.ndarray) -> np.ndarray:
         """The cost to minimise: χ² and the normal priors, and infinite where a point is not allowed."""
-        cost = chi2 + np.square(self.space.prior_residuals(units)).sum(axis=-1)
+        cost = chi2 + self.space.prior_chi2(units)
         return np.where(self.allowed(units) & np.isfinite(cost), cost, np.inf)
 
     def warnings(self) -> list[str]:

@@ -105,9 +105,7 @@ def run_professor(
         (work / "ref").mkdir()
         (work / "ref" / "data.yoda").write_text(_references_text(problem.data))
         (work / "weights").write_text(_weights_text(problem.data))
-        ends = {
-            name: sorted({float(a), float(b)}) for name, a, b in zip(space.names, space.low, space.high, strict=True)
-        }
+        ends = {name: sorted({low, high}) for name, (low, high) in space.ranges.items()}
         (work / "limits").write_text("".join(f"{aliases[n]} {' '.join(map(repr, ends[n]))}\n" for n in space.limited))
         flags = ["-d", "ref", "-w", "weights", "--limits", "limits", "--theory-error", problem.errors.theory_error]
         call("prof2-tune", *ipols, *flags, "-o", "tune")

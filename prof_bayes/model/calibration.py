@@ -84,7 +84,7 @@ def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibrati
     if temperature is None and problem.errors.calibrated:
         stated = fit.likelihood.whiten.stated_covariance(fit.slopes)
         temperature, average, inflation = _temperature(fit, stated)
-        noise = problem.model.patches[int(problem.model.patch_index(problem.space.from_unit(fit.u)))].noise
+        noise = problem.model.noise_at(problem.space.from_unit(fit.u))
         force = inflation * stated + (0 if noise is None else _run_force(fit, noise))
         # The likelihood should have the covariance H⁺·force·H⁺. Priors hold back part of that; without a weak
         # one standing for the box, a direction that the data leave free would smear all the others.

@@ -70,12 +70,12 @@ class Likelihood:
         self.residuals = Residuals(problem, self.whiten)
 
     @classmethod
-    def at(cls, problem: Problem, point: np.ndarray, temperature: float = 1.0) -> "Likelihood":
+    def at(cls, problem: Problem, point: np.ndarray) -> "Likelihood":
         """With the surrogate's errors at `point`."""
         sigma = total_error(problem.data, problem.mc_errors(point), problem.errors)
         if not (sigma > 0).all():
             raise not_a_number(problem, point, ~(sigma > 0))
-        return cls(problem, sigma, temperature)
+        return cls(problem, sigma)
 
     @property
     def log_norm(self) -> float:
@@ -97,7 +97,7 @@ class Likelihood:
     def log_prior(self, u: np.ndarray) -> np.ndarray | float:
         """In the unit cube, but for a constant."""
         space = self.problem.space
-        return -0.5 * np.square(space.prior_residuals(u)).sum(axis=-1) if len(space.normal[0]) else 0.0
+        return -0.5 * space.prior_chi2(u) if len(space.normal[0]) else 0.0
 
     def log_posterior(self, u: np.ndarray) -> np.ndarray:
         return self.log_shape(u) + self.log_prior(u)

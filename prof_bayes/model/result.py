@@ -104,6 +104,13 @@ class Result:
     warnings: tuple[str, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def widths(self) -> dict[str, float]:
+        """Each parameter's σ: the posterior's, else Minuit's, else 0."""
+        if self.posterior is not None:
+            return self.posterior.std
+        return {name: (self.minuit.errors[name] or 0.0) if self.minuit else 0.0 for name in self.point}
+
     def summary(self) -> dict[str, Any]:
         problem = self.problem
         minuit = None if self.minuit is None else {k: v for k, v in asdict(self.minuit).items() if v is not None}

@@ -65,6 +65,10 @@ class ParameterSpace:
     def dimension(self) -> int:
         return len(self.free_names)
 
+    @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        return dict(zip(self.names, zip(self.low.tolist(), self.high.tolist(), strict=True), strict=True))
+
     def named(self, point: np.ndarray) -> dict[str, float]:
         return dict(zip(self.names, np.asarray(point, dtype=float).tolist(), strict=True))
 
@@ -121,14 +125,17 @@ class ParameterSpace:
         return index, (mean - start[index]) / width[index], sigma / width[index]
 
     def prior_residuals(self, u: np.ndarray) -> np.ndarray:
-        """Their sum of squares is -2 ln of the prior density in the unit cube, but for a constant."""
         index, mean, sigma = self.normal
         return (u[..., index] - mean) / sigma
+
+    def prior_chi2(self, u: np.ndarray) -> np.ndarray:
+        """-2 ln of the prior density in the unit cube, but for a constant."""
+        return np.square(self.prior_residuals(u)).sum(axis=-1)
 
     def prior_penalty(self, points: np.ndarray) -> np.ndarray:
         """-2 ln of the prior density in the parameters themselves, but for a constant."""
         u = self.to_unit(points)
-        return np.square(self.prior_residuals(u)).sum(axis=-1) + 2 * self.log_stretch(u)
+        return self.prior_chi2(u) + 2 * self.log_stretch(u)
 
     def allowed(self, points: np.ndarray) -> np.ndarray:
         holds = np.ones(points.shape[:-1], dtype=bool)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import isfinite
 
 from matplotlib.figure import Figure
 
@@ -66,8 +65,3 @@ class Gallery:
 
 
 Block = Words | Findings | Table | Picture | Gallery
-
-
-def cell(value: float | None, style: str) -> str:
-    """A number for a table, or nothing where there is none."""
-    return format(value, style) if value is not None and isfinite(value) else ""

@@ -13,7 +13,6 @@ from prof_bayes.model.result import Result
 from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
 from prof_bayes.report.comparison_tables import comparison_tables
 from prof_bayes.report.overlay import corner_figure
-from prof_bayes.report.sections import widths_of
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, add_legend, colour, folded, styled
 
 Record = Mapping[str, Any]
@@ -57,7 +56,7 @@ def objective_figure(record: Record) -> Figure:
 
 def _distinct_points(record: Record, reference: Result) -> dict[str, dict[str, float]]:
     """Tunes that would hide one another share a marker."""
-    tunes, widths = record["tunes"], widths_of(reference)
+    tunes, widths = record["tunes"], reference.widths
     groups: dict[str, list[str]] = {}
     for name in (name for name, tune in tunes.items() if set(tune["point"]) == set(widths)):
         point = tunes[name]["point"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import Any, NamedTuple
 
-from prof_bayes.report.tables import left_out_text, rounded, table, with_error
+from prof_bayes.report.tables import cell, left_out_text, rounded, table, with_error
 
 Record = Mapping[str, Any]
 
@@ -17,10 +17,6 @@ class Table(NamedTuple):
 
 def _known(value: float | None) -> bool:
     return value is not None and isfinite(value)
-
-
-def _cell(value: float | None, style: str) -> str:
-    return format(value, style) if _known(value) else ""
 
 
 def _measured(value: float | None, error: float | None) -> str:
@@ -46,12 +42,12 @@ def ranking_table(record: Record) -> Table:
             "objective": _measured(tune["objective"], tune["objective_error"]),
             "against the best": verdict
             + (f" ({pair['significance']:.1f}σ)" if pair and _known(pair["significance"]) else ""),
-            "claimed": _cell(tune.get("claimed"), ".3f"),
+            "claimed": cell(tune.get("claimed"), ".3f"),
             "held out": _measured(held.get("objectives", {}).get(name), held.get("errors", {}).get(name)),
-            "credible level": _cell(tune.get("credible_level"), ".0%"),
+            "credible level": cell(tune.get("credible_level"), ".0%"),
             "at a bound": ", ".join(tune["at_bound"]),
-            "events": _cell(tune["events"], ","),
-            "seconds": _cell(tune["seconds"], ".1f"),
+            "events": cell(tune["events"], ","),
+            "seconds": cell(tune["seconds"], ".1f"),
         }
 
     rows = [row(name) for name in order]
@@ -81,7 +77,7 @@ def _pairs(record: Record) -> Table:
         [
             " − ".join(p["tunes"]),
             _measured(p["difference"], p["error"]),
-            _cell(p["p_value"], ".2g"),
+            cell(p["p_value"], ".2g"),
             _verdict(p),
             largest(p["pulls"]),
         ]

@@ -8,10 +8,11 @@ import numpy as np
 
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.result import Result
-from prof_bayes.report.blocks import Block, Gallery, Observable, Words, cell
+from prof_bayes.report.blocks import Block, Gallery, Observable, Words
 from prof_bayes.report.labels import Labels, rivet_labels
 from prof_bayes.report.observables import Curve, observable_sketch
 from prof_bayes.report.style import colour
+from prof_bayes.report.tables import cell
 from prof_bayes.studies.bands import bin_bands, parameter_samples
 
 _SAMPLES = 8000

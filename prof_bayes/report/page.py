@@ -35,7 +35,7 @@ Builder = Callable[[Result, Mapping[str, Any]], Iterable[Block]]
 def _judged(result: Result) -> Mapping[str, Any]:
     if "observables" in result.details:
         return result.details
-    return diagnose(result.problem, result.point, sections.widths_of(result))
+    return diagnose(result.problem, result.point, result.widths)
 
 
 def _for_each(build: Builder, results: Mapping[str, Result], judged: Mapping[str, Any]) -> list[Block]:
@@ -54,7 +54,7 @@ def _side_by_side(results: Mapping[str, Result]) -> list[Block]:
     if len(results) == 1:
         return []
     names = dict.fromkeys(name for result in results.values() for name in result.point)
-    columns = [(result.point, sections.widths_of(result)) for result in results.values()]
+    columns = [(result.point, result.widths) for result in results.values()]
     rows = [[n, *(with_error(point[n], widths[n]) if n in point else "" for point, widths in columns)] for n in names]
     blocks: list[Block] = [Table(["parameter", *results], rows)]
     if len({result.problem.data.digest() for result in results.values()}) > 1:

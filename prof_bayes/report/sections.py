@@ -9,19 +9,12 @@ import numpy as np
 from prof_bayes.formats.bins import abridge
 from prof_bayes.model.result import Result
 from prof_bayes.report import diagnostic_plots
-from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words, cell
+from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
 from prof_bayes.report.health import findings, headline
 from prof_bayes.report.scan_plots import scan_figure
 from prof_bayes.report.style import file_stems
-from prof_bayes.report.tables import parameter_rows, posterior_text
+from prof_bayes.report.tables import cell, parameter_rows, posterior_text
 from prof_bayes.studies.scans import Scan
-
-
-def widths_of(result: Result) -> dict[str, float]:
-    """Each parameter's σ: the posterior's, else Minuit's, else 0."""
-    if result.posterior is not None:
-        return result.posterior.std
-    return {name: (result.minuit.errors[name] or 0.0) if result.minuit else 0.0 for name in result.point}
 
 
 def result_blocks(result: Result, judged: Mapping[str, Any]) -> Iterator[Block]:
@@ -37,7 +30,7 @@ def influence_blocks(result: Result, judged: Mapping[str, Any]) -> Iterator[Bloc
             "How far each parameter would move if one analysis or observable were left out, in units of "
             f"{'its posterior width' if result.posterior else 'the Minuit error'}. These pull hardest."
         )
-        yield Picture("influence", diagnostic_plots.influence_figure(groups, widths_of(result)), caption)
+        yield Picture("influence", diagnostic_plots.influence_figure(groups, result.widths), caption)
     rows = [
         [name, entry["bins"], cell(entry["chi2"], ".1f"), cell(entry["p_value"], ".2g"), cell(entry.get("pull"), ".2f")]
         for name, entry in judged["analyses"].items()

@@ -17,6 +17,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
 
 
+def cell(value: float | None, style: str) -> str:
+    """A number for a table, or nothing where there is none."""
+    return format(value, style) if value is not None and isfinite(value) else ""
+
+
 def rounded(value: float, error: float | None) -> str:
     """To the second digit of the error."""
     if not (error and isfinite(error) and error > 0):
@@ -106,9 +111,8 @@ def variants_text(results: Mapping[str, "Result"]) -> str:
     """Several tunes of the same parameters, one to a column."""
 
     def column(result: "Result") -> dict[str, str]:
-        posterior, minuit = result.posterior, result.minuit
-        widths = posterior.std if posterior else minuit.errors if minuit else {}
-        cells = {name: with_error(value, widths.get(name)) for name, value in result.point.items()}
+        posterior, widths = result.posterior, result.widths
+        cells = {name: with_error(value, widths[name]) for name, value in result.point.items()}
         cells |= {"bins ": str(len(result.problem.data)), "mean p-value": f"{result.details['mean_p_value']:.3f}"}
         return cells | ({"T ": f"{posterior.temperature:.3g}"} if posterior else {})
 

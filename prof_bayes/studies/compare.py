@@ -144,7 +144,7 @@ def _from_surrogates(tunes: Mapping[str, Tune], common: Problem, bins: Bins) -> 
     found: dict[str, Prediction] = {}
     for name, owner in owners.items():
         surrogate, point = cut[owner], owner.space.vector(tunes[name].point)
-        noise = surrogate.patches[int(surrogate.patch_index(point))].noise
+        noise = surrogate.noise_at(point)
         spread = () if noise is None else (noise.residuals, noise.leverage(point))
         own = Prediction(surrogate.bins, surrogate.values(point)[None], surrogate.errors(point)[None], False, *spread)
         found[name] = found.get(places.get(name, name), own)

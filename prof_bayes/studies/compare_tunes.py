@@ -84,9 +84,8 @@ def space_differences(own: Problem, common: Problem) -> list[str]:
     if set(ours.names) != set(theirs.names):
         return [f"other parameters ({', '.join(ours.names)})"]
     found, moved = [], []
-    for name, low, high in zip(ours.names, ours.low, ours.high, strict=True):
-        ends = theirs.named(theirs.low)[name], theirs.named(theirs.high)[name]
-        if not np.allclose([low, high], ends, rtol=1e-5, atol=0):
+    for name, (low, high) in ours.ranges.items():
+        if not np.allclose([low, high], theirs.ranges[name], rtol=1e-5, atol=0):
             if low == high:
                 found.append(f"{name} fixed at {low:g}")
             elif name not in theirs.free_names:

@@ -57,7 +57,7 @@ def optimize(
     if references is not None and not Path(references).exists():
         raise InputError("no such file or directory", references)
     schedule = options.schedule(space.dimension, workers.jobs)
-    box = {name: (low, high) for name, low, high in zip(space.names, space.low, space.high, strict=True)}
+    box = space.ranges
     generator.check(box)
     settings = {
         **{key: getattr(options, key) for key in ("budget", "events", "acquisition")},

@@ -73,7 +73,7 @@ def _results_text(problem: Problem, fit: MinuitFit) -> str:
     references = {str(Path(file).parent) for file in problem.sources.get("references", [])}
     return results_text(
         fit.point,
-        {name: (space.named(space.low)[name], space.named(space.high)[name]) for name in bounded},
+        {name: space.ranges[name] for name in bounded},
         [name for name in space.names if name not in space.free_names],
         {"GOF": fit.gof, "UNITGOF": fit.unit_gof, "NDOF": fit.ndof},
         fit.errors,

@@ -115,7 +115,8 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
 
 
 def _trials(runs: Runs, order: int, weights: dict[str, np.ndarray | None], folds: list[np.ndarray]) -> Iterator[Trial]:
-    u, whole = unit_points(runs), Design(unit_points(runs), order)
+    u = unit_points(runs)
+    whole = Design(u, order)
     if not whole.determined:
         return
     values = whole.completed(runs.values)

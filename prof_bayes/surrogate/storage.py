@@ -1,7 +1,6 @@
 """Surrogates on disk: ipol files, the noise record beside one, and the arrays inside a result."""
 
 import hashlib
-import logging
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -14,11 +13,11 @@ from prof_bayes.formats.archive import archive_bytes, open_archive
 from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.ipol import ipol_text, read_ipol
 from prof_bayes.formats.text import FilePath, json_text, write_atomic
+from prof_bayes.progress import log
 from prof_bayes.surrogate.noise import RunNoise, noise_shown_by
 from prof_bayes.surrogate.polynomial import Response
 from prof_bayes.surrogate.surrogate import Patch, Surrogate
 
-log = logging.getLogger(__name__)
 Arrays = dict[str, Any]
 
 

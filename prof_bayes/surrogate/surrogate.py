@@ -102,6 +102,9 @@ class Surrogate:
         distance = np.array([((points - (p.low + p.high) / 2) ** 2).sum(axis=-1) for p in self.patches])
         return np.where(inside.any(axis=0), inside.argmax(axis=0), distance.argmin(axis=0))
 
+    def noise_at(self, point: np.ndarray) -> RunNoise | None:
+        return self.patches[int(self.patch_index(point))].noise
+
     def _evaluate(self, what: Literal["value", "error"], points: np.ndarray) -> np.ndarray:
         points = np.asarray(points, dtype=float)
         if len(self.patches) == 1:
