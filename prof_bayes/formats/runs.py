@@ -126,4 +126,4 @@ def _read_hdf5(path: Path) -> list[Run | str]:
             runs.append(Run(str(index), dict(zip(names.tolist(), point, strict=True)), layout, table))
         return runs
     except (OSError, KeyError, ValueError, IndexError) as error:
-        raise InputError(f"is not a file of runs from prof2-data2hdf5 or app-yoda2h5 ({error})", path) from None
+        raise InputError(f"is not a file of runs from app-yoda2h5 ({error})", path) from None
