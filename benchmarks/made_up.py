@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.params import write_params
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.run_table import Runs
 from prof_bayes.formats.scatters import scatters_text
+from prof_bayes.model.bins import Bins
+from prof_bayes.model.runs import Runs
 from prof_bayes.studies.inputs import load_surrogate
 from prof_bayes.studies.ipol import save_surrogate
 from prof_bayes.surrogate.fitting import fit_surrogate

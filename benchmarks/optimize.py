@@ -16,8 +16,8 @@ from prof_bayes.formats.params import write_params
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.runs import read_runs
 from prof_bayes.formats.weights import read_weights
-from prof_bayes.model.objective import Objective
-from prof_bayes.model.observations import select_observations
+from prof_bayes.stats.objective import Objective
+from prof_bayes.studies.pairing import select_observations
 
 ROOT = Path(__file__).resolve().parents[1]
 CARDS = ROOT / "share" / "cards"

@@ -9,7 +9,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "errors": ("InputError", "ProfBayesError"),
     "surrogate.fitting": ("FitOptions",),
-    "model.objective": ("Objective",),
+    "stats.objective": ("Objective",),
     "model.problem": ("ErrorModel", "Problem"),
     "model.result": ("MinuitFit", "Posterior", "Result"),
     "methods.minuit": ("MinuitOptions",),

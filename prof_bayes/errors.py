@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable
 from types import ModuleType
 
+FilePath = str | os.PathLike[str]
+
 _FROM_CONDA = "conda install -c conda-forge {0} (the PyPI package of that name is unrelated)"
 _HOW_TO_INSTALL = {
     "yoda": _FROM_CONDA.format("yoda"),
@@ -22,7 +24,7 @@ class ProfBayesError(Exception):
 class InputError(ProfBayesError):
     """Bad input, with its file and line where they are known."""
 
-    def __init__(self, message: str, path: str | os.PathLike[str] | None = None, line: int | None = None):
+    def __init__(self, message: str, path: FilePath | None = None, line: int | None = None):
         self.path, self.line = path, line
         place = "".join(f"{part}:" for part in (path, line) if part is not None)
         super().__init__(f"{place} {message}".lstrip())

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 
 from prof_bayes.cli.main import main
-from prof_bayes.formats.bins import Bins
-from prof_bayes.formats.histograms import Histogram
-from prof_bayes.formats.run_table import Runs
-from prof_bayes.model.observations import select_observations
+from prof_bayes.model.bins import Bins
+from prof_bayes.model.histogram import Histogram
 from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.studies.pairing import select_observations
 from prof_bayes.surrogate.polynomial import Response
 from prof_bayes.surrogate.surrogate import Patch, Surrogate
 

@@ -8,13 +8,13 @@ from scipy import stats
 from support import LEP, Toy, cli, linear_problem, needs_data, needs_yoda, problem_with, summary
 
 import prof_bayes as pb
-from prof_bayes.formats.priors import Prior
 from prof_bayes.formats.runs import read_run
-from prof_bayes.model.approximation import approximate
-from prof_bayes.model.calibration import Calibration
-from prof_bayes.model.objective import run_prediction
+from prof_bayes.model.prior import Prior
 from prof_bayes.model.space import ParameterSpace
-from prof_bayes.model.widening import widen
+from prof_bayes.stats.approximation import approximate
+from prof_bayes.stats.calibration import Calibration
+from prof_bayes.stats.objective import run_prediction
+from prof_bayes.stats.widening import widen
 from prof_bayes.studies.closure import coverage, estimates
 from prof_bayes.surrogate.fitting import fit_surrogate
 from prof_bayes.surrogate.noise import noise_shown_by

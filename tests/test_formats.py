@@ -11,20 +11,21 @@ from hypothesis import strategies as st
 from support import WILD, make_bins, needs_data, needs_module, needs_yoda, plain_monomials, yoda_text
 
 import prof_bayes as pb
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.histograms import read_histograms
 from prof_bayes.formats.ipol import ipol_text
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.params import read_params, write_params
-from prof_bayes.formats.priors import Prior, read_priors
+from prof_bayes.formats.priors import read_priors
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.results import read_finished_tune
 from prof_bayes.formats.samples import read_samples, samples_text
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.weights import apply_weights, read_weights
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.constraints import Constraint
-from prof_bayes.model.observations import select_observations
-from prof_bayes.model.whitening import Whitening
+from prof_bayes.model.prior import Prior
+from prof_bayes.stats.whitening import Whitening
+from prof_bayes.studies.pairing import select_observations
 
 NAMES = ["StringZ:aLund", "/Herwig/Hadronization/ClusterFissioner:ClMaxLight", "PMAS(6,1)"]
 IPOL = """\

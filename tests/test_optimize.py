@@ -24,8 +24,8 @@ from prof_bayes.formats.weights import read_weights
 from prof_bayes.methods.bayesopt import SearchOptions
 from prof_bayes.methods.bayesopt_emulator import Emulator
 from prof_bayes.methods.bayesopt_region import Region
-from prof_bayes.model.objective import Objective, run_prediction
-from prof_bayes.model.observations import select_observations
+from prof_bayes.stats.objective import Objective, run_prediction
+from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.storage import load_result
 
 pytest.importorskip("yoda")

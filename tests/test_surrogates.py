@@ -23,7 +23,7 @@ from support import (
 )
 
 import prof_bayes as pb
-from prof_bayes.model.approximation import approximate
+from prof_bayes.stats.approximation import approximate
 from prof_bayes.studies.closure import inner_runs, left_out_run
 from prof_bayes.surrogate.fitting import fit_surrogate
 

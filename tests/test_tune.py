@@ -25,8 +25,8 @@ from support import (
 
 import prof_bayes as pb
 from prof_bayes.cli.main import COMMANDS
-from prof_bayes.formats.bins import Bins
-from prof_bayes.formats.priors import Prior
+from prof_bayes.model.bins import Bins
+from prof_bayes.model.prior import Prior
 
 
 def contents(directory):

@@ -11,9 +11,9 @@ from prof_bayes.errors import InputError
 
 if TYPE_CHECKING:
     from prof_bayes.formats.limits import Ranges
-    from prof_bayes.model.objective import Objective
     from prof_bayes.model.problem import ErrorModel
     from prof_bayes.model.result import Result
+    from prof_bayes.stats.objective import Objective
 
 DEFAULT_EVENTS = 250_000
 
@@ -32,7 +32,7 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def objective_from(args: argparse.Namespace, errors: "ErrorModel") -> "Objective":
-    from prof_bayes.model.objective import Objective
+    from prof_bayes.stats.objective import Objective
 
     return Objective(args.objective, args.floor, args.cut, errors.theory_error, errors.correlation)
 

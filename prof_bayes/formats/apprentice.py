@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins, split_label
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.coefficients import Coefficients, SurrogateFile, coefficient_count
-from prof_bayes.formats.histograms import Histogram
-from prof_bayes.formats.text import FilePath, read_json
+from prof_bayes.formats.text import read_json
+from prof_bayes.model.bins import Bins, split_label
+from prof_bayes.model.histogram import Histogram
 
 _MALFORMED = (KeyError, TypeError, ValueError, IndexError, AttributeError, ZeroDivisionError, OverflowError)
 

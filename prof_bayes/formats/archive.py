@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size, json_text
+from prof_bayes.errors import FilePath, InputError
+from prof_bayes.formats.text import MAX_FILE_BYTES, check_size, json_text
 
 FORMAT = 1
 

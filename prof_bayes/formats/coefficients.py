@@ -5,9 +5,8 @@ from math import comb
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath, InputError
+from prof_bayes.model.bins import Bins
 
 MAX_PARAMETERS = 50
 MAX_ORDER = 10

@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,10 @@ from typing import Any
 import numpy as np
 from isal import igzip, isal_zlib
 
-from prof_bayes.errors import InputError, require
+from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.paths import is_observable
-from prof_bayes.formats.text import MAX_FILE_BYTES, FilePath, check_size
+from prof_bayes.formats.text import MAX_FILE_BYTES, check_size
+from prof_bayes.model.histogram import Histogram
 
 SUFFIXES = (".yoda", ".yoda.gz", ".root")
 EVENT_COUNTER = "/RAW/_EVTCOUNT"
@@ -23,22 +23,6 @@ Wanted = Callable[[str], bool]
 _CHUNK = 1 << 20
 _BEGIN = re.compile(rb"BEGIN (YODA_\S+)[ \t]+([^\r\n]*)")
 _UNCORRELATED = re.compile(r"stat|uncor", re.IGNORECASE)
-
-
-@dataclass(frozen=True, eq=False)
-class Histogram:
-    """Errors are sizes. `systematics` (bins, sources) holds signed shifts; None if only totals are known."""
-
-    xmin: np.ndarray
-    xmax: np.ndarray
-    value: np.ndarray
-    error_down: np.ndarray
-    error_up: np.ndarray
-    systematics: np.ndarray | None = None
-
-    @property
-    def error(self) -> np.ndarray:
-        return (self.error_down + self.error_up) / 2
 
 
 def histogram_files(directory: FilePath) -> list[Path]:

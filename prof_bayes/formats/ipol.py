@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins, split_label
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.coefficients import Coefficients, SurrogateFile, coefficient_count
-from prof_bayes.formats.text import FilePath, parse_number, read_text
+from prof_bayes.formats.text import parse_number, read_text
+from prof_bayes.model.bins import Bins, split_label
 
 _Numbered = Iterator[tuple[int, str]]
 _COMMENT = re.compile(r"(^|\s)#.*")

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.text import FilePath, read_lines
+from prof_bayes.errors import FilePath, InputError, unknown_name
+from prof_bayes.formats.text import read_lines
 
 Ranges = dict[str, tuple[float, float]]
 

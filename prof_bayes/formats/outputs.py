@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.text import FilePath, json_text, read_json, write_atomic
+from prof_bayes.errors import FilePath, InputError
+from prof_bayes.formats.text import json_text, read_json, write_atomic
 
 MANIFEST = ".prof2-bayes-files.json"
 RESULT = "result"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.text import FilePath, Line, read_lines, write_atomic
+from prof_bayes.errors import FilePath, InputError
+from prof_bayes.formats.text import Line, read_lines, write_atomic
 
 
 def parse_params(lines: Iterable[Line]) -> dict[str, float]:

@@ -1,22 +1,14 @@
 """The priors file: `name uniform [low high]`, `name log-uniform [low high]` or `name normal mean sigma`."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
-from prof_bayes.errors import unknown_name
-from prof_bayes.formats.text import FilePath, read_lines
+from prof_bayes.errors import FilePath, unknown_name
+from prof_bayes.formats.text import read_lines
+from prof_bayes.model.prior import Prior
 
 _KINDS = {"uniform": "uniform", "flat": "uniform", "loguniform": "log-uniform"} | dict.fromkeys(
     ("normal", "gauss", "gaussian"), "normal"
 )
-
-
-@dataclass(frozen=True)
-class Prior:
-    """`numbers` are a normal prior's mean and sigma, or another's optional range."""
-
-    kind: str = "uniform"
-    numbers: tuple[float, ...] = ()
 
 
 def read_priors(path: FilePath, names: Collection[str]) -> dict[str, Prior]:

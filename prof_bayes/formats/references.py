@@ -4,11 +4,11 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from prof_bayes.errors import InputError, require
+from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.apprentice import read_data_json
-from prof_bayes.formats.histograms import Histogram, histogram_files, read_histogram_files
+from prof_bayes.formats.histograms import histogram_files, read_histogram_files
 from prof_bayes.formats.paths import analysis_of, is_observable, modern, without_options
-from prof_bayes.formats.text import FilePath
+from prof_bayes.model.histogram import Histogram
 
 
 def reference_files(source: FilePath | None, paths: Collection[str]) -> list[Path]:

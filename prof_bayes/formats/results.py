@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from prof_bayes.errors import InputError
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.params import parse_params
-from prof_bayes.formats.text import FilePath, Line, parse_number, read_lines, read_text
+from prof_bayes.formats.text import Line, parse_number, read_lines, read_text
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.errors import InputError, require
-from prof_bayes.formats.bins import Bins, split_label
+from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.histograms import EVENT_COUNTER, SUFFIXES, histogram_files, read_histogram_files
 from prof_bayes.formats.params import read_params
 from prof_bayes.formats.paths import is_observable
-from prof_bayes.formats.run_table import Run, Runs, combine
-from prof_bayes.formats.text import FilePath, check_size, read_json, read_text
+from prof_bayes.formats.run_table import combine
+from prof_bayes.formats.text import check_size, read_json, read_text
+from prof_bayes.model.bins import Bins, split_label
+from prof_bayes.model.runs import Run, Runs
 from prof_bayes.parallel import parallel_map
 
 ARCHIVE_SUFFIXES = (".h5", ".hdf5", ".yaml")

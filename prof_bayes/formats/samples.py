@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.text import FilePath, read_text
+from prof_bayes.errors import FilePath, InputError
+from prof_bayes.formats.text import read_text
 
 _ROWS_AT_ONCE = 20_000
 

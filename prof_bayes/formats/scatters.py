@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prof_bayes.formats.bins import Bins
+from prof_bayes.model.bins import Bins
 
 
 def _scatter(path: str, table: np.ndarray, annotations: str = "") -> str:

@@ -12,9 +12,7 @@ from typing import Any
 
 import charset_normalizer
 
-from prof_bayes.errors import InputError
-
-FilePath = str | os.PathLike[str]
+from prof_bayes.errors import FilePath, InputError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_TYPED_FILE_BYTES = 16 << 20

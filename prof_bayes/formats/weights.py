@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.bins import Bins
+from prof_bayes.errors import FilePath, InputError, unknown_name
 from prof_bayes.formats.paths import SPIRES_NAME, modern, without_options
-from prof_bayes.formats.text import FilePath, Line, parse_number, read_lines
+from prof_bayes.formats.text import Line, parse_number, read_lines
+from prof_bayes.model.bins import Bins
 
 SCHEMES = Path(__file__).parent.parent / "share" / "weights"
 MAX_WEIGHT = 1e50

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.text import MAX_TYPED_FILE_BYTES, FilePath, read_text, write_atomic
+from prof_bayes.errors import FilePath, InputError, unknown_name
+from prof_bayes.formats.text import MAX_TYPED_FILE_BYTES, read_text, write_atomic
 from prof_bayes.model.generator import Job, Outcome
 
 JOB_FIELDS = ("seed", "events")

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prof_bayes.errors import InputError, require
-from prof_bayes.formats.text import FilePath, check_size
+from prof_bayes.errors import FilePath, InputError, require
+from prof_bayes.formats.text import check_size
 from prof_bayes.generate.programs import cache_directory, stop_all
 
 

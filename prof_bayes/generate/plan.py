@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from prof_bayes.errors import InputError, unknown_name
+from prof_bayes.errors import FilePath, InputError, unknown_name
 from prof_bayes.formats.limits import Ranges, read_ranges
 from prof_bayes.formats.params import read_params
-from prof_bayes.formats.text import FilePath
 from prof_bayes.generate import designs
 from prof_bayes.generate.executors import Workers
 from prof_bayes.generate.store import Batch, Request, RunStore

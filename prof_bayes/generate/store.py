@@ -21,9 +21,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from prof_bayes import __version__
-from prof_bayes.errors import InputError, ProfBayesError
+from prof_bayes.errors import FilePath, InputError, ProfBayesError
 from prof_bayes.formats.params import write_params
-from prof_bayes.formats.text import FilePath, json_text, read_json, write_atomic
+from prof_bayes.formats.text import json_text, read_json, write_atomic
 from prof_bayes.generate.executors import Workers, open_executor
 from prof_bayes.model.generator import Generator, Job
 from prof_bayes.progress import log, progress

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from prof_bayes.errors import InputError, ProfBayesError, require
-from prof_bayes.formats.run_table import Run, Runs
 from prof_bayes.generate.designs import unit_design
 from prof_bayes.generate.store import RunStore
 from prof_bayes.methods.bayesopt_emulator import Emulator
 from prof_bayes.methods.bayesopt_region import Region
 from prof_bayes.methods.bayesopt_runs import Trials
 from prof_bayes.methods.bayesopt_scalar import ObjectiveProcess
-from prof_bayes.model.objective import Objective
 from prof_bayes.model.observations import Observations
+from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.progress import log
+from prof_bayes.stats.objective import Objective
 
 ACQUISITIONS = ("bins", "ei", "qnei")
 MAX_PARAMETERS = 30

@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 
 from prof_bayes.errors import InputError, ProfBayesError
-from prof_bayes.formats.bins import abridge
-from prof_bayes.formats.run_table import Run, Runs, combine
+from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore, generator_warnings
-from prof_bayes.model.objective import Objective
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.observations import Observations
+from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.stats.objective import Objective
 
 _NOISE_DRAWS = 32
 

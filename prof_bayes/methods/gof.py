@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.model.likelihood import Residuals, not_a_number
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
-from prof_bayes.model.whitening import Whitening
+from prof_bayes.stats.likelihood import Residuals, not_a_number
+from prof_bayes.stats.whitening import Whitening
 
 
 def _sigmoid_loss(squares: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.methods.convergence import effective_samples, r_hat
 from prof_bayes.methods.proposals import Mixture, covariance_root, fitted
 from prof_bayes.methods.sampling import sampled_result
-from prof_bayes.model.approximation import Approximation, approximate
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.progress import progress
+from prof_bayes.stats.approximation import Approximation, approximate
 
 DEFAULT_CHAINS = 64
 MIN_ESS = 10_000

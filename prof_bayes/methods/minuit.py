@@ -6,12 +6,12 @@ import numpy as np
 from iminuit import Minuit
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
 from prof_bayes.methods.gof import GoodnessOfFit
-from prof_bayes.model.diagnostics import point_warnings
-from prof_bayes.model.modes import constrained_minimum
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import MinuitFit, Result
+from prof_bayes.stats.diagnostics import point_warnings
+from prof_bayes.stats.modes import constrained_minimum
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from scipy.special import logsumexp
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.methods.sampling import sampled_result
 from prof_bayes.methods.walkers import Walkers
-from prof_bayes.model.approximation import Approximation, approximate
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.progress import progress
+from prof_bayes.stats.approximation import Approximation, approximate
 
 MIN_ESS = 2000
 MAX_LOG_Z_ERROR = 0.4

@@ -12,18 +12,18 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.errors import InputError, ProfBayesError
-from prof_bayes.formats.bins import Bins
+from prof_bayes.errors import FilePath, InputError, ProfBayesError
 from prof_bayes.formats.params import write_params
 from prof_bayes.formats.results import read_finished_tune
-from prof_bayes.formats.run_table import Runs
 from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.scatters import scatters_text
-from prof_bayes.formats.text import FilePath, read_text
-from prof_bayes.model.diagnostics import diagnose, point_warnings
+from prof_bayes.formats.text import read_text
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
+from prof_bayes.model.runs import Runs
+from prof_bayes.stats.diagnostics import diagnose, point_warnings
 from prof_bayes.surrogate.storage import read_surrogate
 from prof_bayes.surrogate.surrogate import Surrogate
 

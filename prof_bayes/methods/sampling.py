@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.model.approximation import Approximation
-from prof_bayes.model.diagnostics import posterior_warnings
 from prof_bayes.model.result import Posterior, Result
-from prof_bayes.model.widening import widen
+from prof_bayes.stats.approximation import Approximation
+from prof_bayes.stats.diagnostics import posterior_warnings
+from prof_bayes.stats.widening import widen
 
 
 def sampled_result(

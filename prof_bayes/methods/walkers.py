@@ -3,7 +3,7 @@
 import numpy as np
 
 from prof_bayes.methods.proposals import Mixture, fitted
-from prof_bayes.model.approximation import Approximation
+from prof_bayes.stats.approximation import Approximation
 
 
 class Walkers:

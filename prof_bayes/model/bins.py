@@ -7,8 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath, InputError
 
 
 @dataclass(frozen=True, eq=False)

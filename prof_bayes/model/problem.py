@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins, abridge
+from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.surrogate.surrogate import Surrogate

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.priors import Prior
 from prof_bayes.model.constraints import Constraint
+from prof_bayes.model.prior import Prior
 
 MAX_DRAWS = 2_000_000
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath
 from prof_bayes.report.overlay import draw_marginal, region_patches
 from prof_bayes.report.prediction_text import bin_marginal
 from prof_bayes.report.style import COLUMN_WIDTH, INK, add_legend, colour, file_stems, folded, save_figure, styled

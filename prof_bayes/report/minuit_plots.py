@@ -12,7 +12,7 @@ from iminuit.util import IMinuitWarning
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath
 from prof_bayes.methods.minuit import MinuitOptions, minimise
 from prof_bayes.model.problem import Problem
 from prof_bayes.progress import log, progress

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, PathPatch
 from matplotlib.ticker import MaxNLocator
 
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.report.joint import Joint

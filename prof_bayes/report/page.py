@@ -8,10 +8,8 @@ from typing import Any
 
 import jinja2
 
-from prof_bayes.errors import InputError
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.outputs import staged_output
-from prof_bayes.formats.text import FilePath
-from prof_bayes.model.diagnostics import diagnose
 from prof_bayes.model.result import Result
 from prof_bayes.progress import progress
 from prof_bayes.report import sections
@@ -24,6 +22,7 @@ from prof_bayes.report.sketch import save_sketches
 from prof_bayes.report.style import file_stems, printable, save_figure, svg_bytes
 from prof_bayes.report.tables import with_error
 from prof_bayes.report.tex import pieces_of
+from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.studies.scans import Scan
 from prof_bayes.studies.versions import loaded_versions
 

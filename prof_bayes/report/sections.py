@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.formats.bins import abridge
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.result import Result
 from prof_bayes.report import diagnostic_plots
 from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words

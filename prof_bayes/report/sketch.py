@@ -17,7 +17,7 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath
 from prof_bayes.report.style import INK, UNDATED, literal, printable, styled
 from prof_bayes.report.tex import Piece, pieces_of, plain_text
 

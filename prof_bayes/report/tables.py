@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from math import floor, isfinite, log10
 from typing import TYPE_CHECKING, Any
 
-from prof_bayes.formats.bins import abridge
+from prof_bayes.model.bins import abridge
 
 if TYPE_CHECKING:
     from prof_bayes.model.result import Posterior, Result

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.model.calibration import Calibration, Linearisation, calibrate
-from prof_bayes.model.likelihood import Likelihood
-from prof_bayes.model.matrices import within_precision
-from prof_bayes.model.modes import Mode, find_modes, inside, polish
 from prof_bayes.model.problem import Problem
+from prof_bayes.stats.calibration import Calibration, Linearisation, calibrate
+from prof_bayes.stats.likelihood import Likelihood
+from prof_bayes.stats.matrices import within_precision
+from prof_bayes.stats.modes import Mode, find_modes, inside, polish
 
 
 @dataclass(frozen=True, eq=False)

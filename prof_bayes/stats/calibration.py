@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.formats.paths import analysis_of
-from prof_bayes.model.likelihood import Likelihood
-from prof_bayes.model.matrices import inverse_root, pseudo_inverse
-from prof_bayes.model.modes import UNIFORM_PRECISION, jacobian
+from prof_bayes.stats.likelihood import Likelihood
+from prof_bayes.stats.matrices import inverse_root, pseudo_inverse
+from prof_bayes.stats.modes import UNIFORM_PRECISION, jacobian
 from prof_bayes.surrogate.noise import RunNoise
 
 # Leaving out all but a tenth of a group keeps the shift finite where it alone fixes a parameter.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from prof_bayes.formats.bins import abridge
-from prof_bayes.model.calibration import Linearisation, analysis_rows
-from prof_bayes.model.likelihood import Likelihood
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.result import Posterior
-from prof_bayes.model.whitening import TOTAL_CORRELATION, Whitening, total_error
+from prof_bayes.stats.calibration import Linearisation, analysis_rows
+from prof_bayes.stats.likelihood import Likelihood
+from prof_bayes.stats.whitening import TOTAL_CORRELATION, Whitening, total_error
 
 
 def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, errors: ErrorModel) -> dict[str, Any]:

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from prof_bayes.errors import ProfBayesError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
-from prof_bayes.model.whitening import Whitening, total_error
+from prof_bayes.stats.whitening import Whitening, total_error
 from prof_bayes.surrogate.polynomial import Response
 
 _BATCH_NUMBERS = 1 << 18

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prof_bayes.model.likelihood import Likelihood
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.stats.likelihood import Likelihood
 
 UNIFORM_PRECISION = 12.0
 _SCAN = 2048

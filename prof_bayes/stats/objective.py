@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins, abridge
-from prof_bayes.formats.run_table import Run, combine
+from prof_bayes.formats.run_table import combine
+from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.observations import Observations
-from prof_bayes.model.whitening import Whitening
+from prof_bayes.model.runs import Run
+from prof_bayes.stats.whitening import Whitening
 
 OBJECTIVES = ("professor", "paper")
 PAPER_FLOOR = 1e-3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from prof_bayes.model.calibration import Calibration
-from prof_bayes.model.matrices import positive_root
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.stats.calibration import Calibration
+from prof_bayes.stats.matrices import positive_root
 
 _REDRAWS = 100
 _BOUNCES = 200

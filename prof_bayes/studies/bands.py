@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.bins import Bins
-from prof_bayes.model.matrices import positive_root
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.progress import progress
+from prof_bayes.stats.matrices import positive_root
 
 _INNER, _OUTER = LEVELS.values()
 QUANTILES = {

@@ -9,13 +9,13 @@ from scipy.special import ndtri
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.archive import FORMAT
-from prof_bayes.formats.run_table import Runs
-from prof_bayes.model.approximation import approximate
-from prof_bayes.model.calibration import calibrate
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS
-from prof_bayes.model.whitening import Whitening, total_error
+from prof_bayes.model.runs import Runs
 from prof_bayes.parallel import parallel_map
+from prof_bayes.stats.approximation import approximate
+from prof_bayes.stats.calibration import calibrate
+from prof_bayes.stats.whitening import Whitening, total_error
 from prof_bayes.surrogate.fitting import FitOptions, filtered, fit_surrogate
 from prof_bayes.surrogate.surrogate import Surrogate
 

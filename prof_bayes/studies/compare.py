@@ -9,14 +9,14 @@ from scipy.stats import gaussian_kde
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.archive import FORMAT
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore
-from prof_bayes.model.diagnostics import goodness
-from prof_bayes.model.objective import Objective, run_prediction
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Posterior
+from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.compare_evidence import compare_models
 from prof_bayes.studies.compare_scores import Prediction, Scores, stability
 from prof_bayes.studies.compare_tunes import Tune, common_problem, differences, same_surrogate, space_differences

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from prof_bayes.methods.nested import sample_nested
-from prof_bayes.model.approximation import approximate
-from prof_bayes.model.diagnostics import goodness
 from prof_bayes.model.problem import Problem
+from prof_bayes.stats.approximation import approximate
+from prof_bayes.stats.diagnostics import goodness
 
 FACTORS = {"T/2": 0.5, "T": 1.0, "2T": 2.0}
 

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from prof_bayes.errors import InputError, unknown_name
-from prof_bayes.formats.text import FilePath
+from prof_bayes.errors import FilePath, InputError, unknown_name
 from prof_bayes.methods.professor import find_professor, run_professor
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.special import ndtr, stdtr
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.paths import analysis_of
-from prof_bayes.model.objective import PAPER_FLOOR, Objective
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.observations import Observations
+from prof_bayes.stats.objective import PAPER_FLOOR, Objective
 
 TIE_LEVEL = 0.05
 _BLOCKS = 5

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.results import read_finished_tune
-from prof_bayes.formats.text import FilePath, Line
+from prof_bayes.formats.text import Line
 from prof_bayes.formats.weights import apply_weights, parse_rule
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.studies.storage import load_result, result_directory

@@ -6,20 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.priors import read_priors
 from prof_bayes.formats.references import read_references, reference_files
-from prof_bayes.formats.run_table import Runs
 from prof_bayes.formats.runs import is_runs, read_runs
-from prof_bayes.formats.text import FilePath
 from prof_bayes.formats.weights import matching_paths, read_weights, weights_file
-from prof_bayes.model.observations import select_observations
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.progress import log
 from prof_bayes.studies.ipol import build_surrogate
+from prof_bayes.studies.pairing import select_observations
 from prof_bayes.surrogate.fitting import FitOptions, fit_surrogate
 from prof_bayes.surrogate.storage import read_surrogate
 from prof_bayes.surrogate.surrogate import Surrogate

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from prof_bayes import __version__
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.outputs import refuse_overwrite
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.run_table import Runs
 from prof_bayes.formats.runs import read_runs
-from prof_bayes.formats.text import FilePath, read_text
+from prof_bayes.formats.text import read_text
 from prof_bayes.formats.weights import read_weights
+from prof_bayes.model.bins import abridge
+from prof_bayes.model.runs import Runs
 from prof_bayes.progress import log
 from prof_bayes.surrogate.fitting import FitOptions, cross_validate, filtered, fit_surrogate, settled
 from prof_bayes.surrogate.storage import companions, write_surrogate

@@ -7,25 +7,27 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.limits import Ranges
 from prof_bayes.formats.references import read_references
-from prof_bayes.formats.run_table import Run, Runs, combine
-from prof_bayes.formats.text import FilePath, read_json
+from prof_bayes.formats.run_table import combine
+from prof_bayes.formats.text import read_json
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.generate.executors import Workers
 from prof_bayes.generate.store import RunStore
 from prof_bayes.methods.bayesopt import SearchOptions, search
 from prof_bayes.methods.nested import sample_nested
-from prof_bayes.model.diagnostics import diagnose
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.generator import Generator
-from prof_bayes.model.observations import Observations, select_observations
+from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel
 from prof_bayes.model.result import Posterior, Result
+from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.studies.inputs import load_problem, load_space
 from prof_bayes.studies.ipol import build_surrogate
+from prof_bayes.studies.pairing import select_observations
 from prof_bayes.surrogate.fitting import FitOptions
 from prof_bayes.surrogate.polynomial import Response, exponents
 from prof_bayes.surrogate.surrogate import Patch, Surrogate

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.params import params_text
 from prof_bayes.formats.runs import read_run
 from prof_bayes.formats.scatters import band_text
-from prof_bayes.formats.text import FilePath, json_text
+from prof_bayes.formats.text import json_text
 from prof_bayes.generate.cards import Card
-from prof_bayes.model.diagnostics import goodness
-from prof_bayes.model.objective import run_prediction
+from prof_bayes.model.bins import abridge
 from prof_bayes.model.result import Result
+from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.stats.objective import run_prediction
 from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples, spread_warning
 from prof_bayes.studies.variations import Eigentune, Point, draws, eigentunes, filled_cards
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import abridge
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.runs import read_runs
-from prof_bayes.formats.text import FilePath, read_json
+from prof_bayes.formats.text import read_json
+from prof_bayes.model.bins import abridge
 from prof_bayes.progress import log
 from prof_bayes.studies.bands import find_bin
 from prof_bayes.surrogate.surrogate import Surrogate

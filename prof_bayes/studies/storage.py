@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import InputError
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.archive import archive_bytes, check_format, open_archive
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.outputs import RESULT, staged_output
 from prof_bayes.formats.params import params_text
-from prof_bayes.formats.priors import Prior
 from prof_bayes.formats.results import results_text
 from prof_bayes.formats.samples import read_samples, samples_text
 from prof_bayes.formats.scatters import scatters_text
-from prof_bayes.formats.text import FilePath, json_text, read_json
+from prof_bayes.formats.text import json_text, read_json
 from prof_bayes.methods.gof import GoodnessOfFit
+from prof_bayes.model.bins import Bins
 from prof_bayes.model.constraints import Constraint
 from prof_bayes.model.observations import Observations
+from prof_bayes.model.prior import Prior
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.result import MinuitFit, Posterior, Result
 from prof_bayes.model.space import ParameterSpace

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from prof_bayes.errors import InputError
 from prof_bayes.methods.minuit import MinuitOptions, fit_minuit
-from prof_bayes.model.diagnostics import diagnose
-from prof_bayes.model.matrices import within_precision
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
+from prof_bayes.stats.diagnostics import diagnose
+from prof_bayes.stats.matrices import within_precision
 
 SAMPLERS = ("nested", "mcmc", "none")
 

@@ -8,8 +8,8 @@ from scipy.optimize import lsq_linear
 
 from prof_bayes.errors import InputError
 from prof_bayes.generate.cards import JOB_FIELDS, Card, fill, used_fields
-from prof_bayes.model.modes import constrained_minimum
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.stats.modes import constrained_minimum
 
 Point = dict[str, float]
 

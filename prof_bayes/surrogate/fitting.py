@@ -8,7 +8,7 @@ import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.coefficients import MAX_COEFFICIENTS, MAX_TABLE, coefficient_count
-from prof_bayes.formats.run_table import Runs
+from prof_bayes.model.runs import Runs
 from prof_bayes.surrogate.noise import RunNoise
 from prof_bayes.surrogate.polynomial import Response
 from prof_bayes.surrogate.regression import FITS, Design, Regression

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import InputError
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.apprentice import read_approximations
 from prof_bayes.formats.archive import archive_bytes, open_archive
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.ipol import ipol_text, read_ipol
-from prof_bayes.formats.text import FilePath, json_text, write_atomic
+from prof_bayes.formats.text import json_text, write_atomic
+from prof_bayes.model.bins import Bins
 from prof_bayes.progress import log
 from prof_bayes.surrogate.noise import RunNoise, noise_shown_by
 from prof_bayes.surrogate.polynomial import Response

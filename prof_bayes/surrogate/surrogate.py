@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.bins import Bins
 from prof_bayes.formats.coefficients import SurrogateFile
+from prof_bayes.model.bins import Bins
 from prof_bayes.surrogate.noise import RunNoise
 from prof_bayes.surrogate.polynomial import Response
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes.formats.histograms import Histogram
-from prof_bayes.formats.run_table import Runs
+from prof_bayes.model.histogram import Histogram
+from prof_bayes.model.runs import Runs
 from prof_bayes.surrogate.fitting import Trial, scores
 from prof_bayes.surrogate.surrogate import Surrogate
 

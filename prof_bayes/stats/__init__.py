@@ -1,0 +1,1 @@
+"""The statistics: covariance, likelihood, peaks, calibration and regions."""
