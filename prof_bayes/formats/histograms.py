@@ -51,7 +51,7 @@ def read_histograms(path: FilePath, wanted: Wanted = is_observable, *, breakdown
 def read_histogram_files(
     paths: Iterable[FilePath], wanted: Wanted = is_observable, *, breakdown: bool = False
 ) -> dict[str, Histogram]:
-    """Several files as one. A histogram may be repeated only with the same values."""
+    """Several files as one. A histogram comes from the file that fills it; two may do so only with equal values."""
     histograms: dict[str, Histogram] = {}
     for path in paths:
         for name, histogram in read_histograms(path, wanted, breakdown=breakdown).items():
@@ -61,7 +61,11 @@ def read_histogram_files(
 
 def _add(histograms: dict[str, Histogram], name: str, histogram: Histogram, path: FilePath) -> None:
     earlier = histograms.setdefault(name, histogram)
-    if earlier is not histogram and not np.array_equal(earlier.value, histogram.value, equal_nan=True):
+    if earlier is histogram or not histogram.filled:
+        return
+    if not earlier.filled:
+        histograms[name] = histogram
+    elif not np.array_equal(earlier.value, histogram.value, equal_nan=True):
         raise InputError(f"{name} is given twice, with different values: merge or remove one", path)
 
 

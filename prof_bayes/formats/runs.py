@@ -13,6 +13,7 @@ from prof_bayes.formats.histograms import EVENT_COUNTER, SUFFIXES, histogram_fil
 from prof_bayes.formats.params import read_params
 from prof_bayes.formats.paths import is_observable
 from prof_bayes.formats.run_table import combine
+from prof_bayes.formats.screening import screen
 from prof_bayes.formats.text import check_size, read_json, read_text
 from prof_bayes.model.bins import Bins, split_label
 from prof_bayes.model.runs import Run, Runs
@@ -71,15 +72,15 @@ def read_runs(
     except re.error as error:
         raise InputError(f"{params_name} is not a regular expression: {error}") from None
     if not isinstance(source, str | os.PathLike):
-        return combine(_read_directories(source, params_name, jobs), patterns)
+        return screen(combine(_read_directories(source, params_name, jobs), patterns))
     path = Path(source)
     if path.is_dir():
         directories = sorted(d for d in path.iterdir() if d.is_dir() and not d.name.startswith("."))
-        return combine(_read_directories(directories, params_name, jobs), patterns, path)
+        return screen(combine(_read_directories(directories, params_name, jobs), patterns, path))
     check_size(path)
     if not is_runs(path):
         raise InputError(f"expected a directory of runs, or a file ending in {', '.join(ARCHIVE_SUFFIXES)}", path)
-    return combine(_read_yaml(path) if path.suffix == ".yaml" else _read_hdf5(path), patterns, path)
+    return screen(combine(_read_yaml(path) if path.suffix == ".yaml" else _read_hdf5(path), patterns, path))
 
 
 def _read_directories(directories: Sequence[Path], params_name: str, jobs: int) -> list[Run | str]:

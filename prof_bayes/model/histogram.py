@@ -19,3 +19,8 @@ class Histogram:
     @property
     def error(self) -> np.ndarray:
         return (self.error_down + self.error_up) / 2
+
+    @property
+    def filled(self) -> bool:
+        """False if every bin is zero or NaN, as Rivet leaves a histogram that it books for another energy."""
+        return bool((np.abs(self.value) > 0).any())
