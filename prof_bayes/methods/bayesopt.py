@@ -13,6 +13,7 @@ from prof_bayes.methods.bayesopt_emulator import Emulator
 from prof_bayes.methods.bayesopt_region import Region
 from prof_bayes.methods.bayesopt_runs import Trials
 from prof_bayes.methods.bayesopt_scalar import ObjectiveProcess
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
@@ -84,7 +85,7 @@ class Search:
     runs: list[Run]
     radii: np.ndarray
     nearby: float
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore, generator_warnings
-from prof_bayes.model.bins import abridge
+from prof_bayes.model.notice import Notice, as_notices
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
@@ -114,12 +114,13 @@ class Trials:
         cost = chi2 + self.space.prior_chi2(units)
         return np.where(self.allowed(units) & np.isfinite(cost), cost, np.inf)
 
-    def warnings(self) -> list[str]:
-        found = generator_warnings([Path(self.store.directory, run.name) for run in self.runs])
+    def warnings(self) -> list[Notice]:
+        found = list(as_notices(generator_warnings([Path(self.store.directory, run.name) for run in self.runs])))
         if self.failures:
-            found.append(f"{len(self.failures)} runs failed: {abridge(map(': '.join, self.failures.items()), 1)}")
+            first, reason = next(iter(self.failures.items()))
+            found.append(Notice("search.runs_failed", first, reason, count=len(self.failures)))
         gaps = np.isnan(np.array(self._tables)[:, 0])
         if gaps.any():
-            bins = abridge(self.data.bins.names(gaps.any(axis=0)))
-            found.append(f"{gaps.any(axis=1).sum()} runs had no numbers for {bins}, so the nearest run's stood in")
+            bins = self.data.bins.names(gaps.any(axis=0))
+            found.append(Notice("search.gaps_filled", *bins, runs=int(gaps.any(axis=1).sum())))
         return found

@@ -6,6 +6,7 @@ from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.methods.convergence import effective_samples, r_hat
 from prof_bayes.methods.proposals import Mixture, covariance_root, fitted
 from prof_bayes.methods.sampling import sampled_result
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.progress import progress
@@ -124,7 +125,7 @@ def sample_mcmc(problem: Problem, seed: int = 0, chains: int | None = None, step
         )
     ess, names = effective_samples(path), problem.space.free_names
     u = path[:: -(-count * len(path) // limit)].reshape(-1, len(names))
-    notes = [f"R-hat is {overall:.3f}, above {GOOD_R_HAT}: give more --steps"] if overall > GOOD_R_HAT else []
+    notes = [Notice("methods.high_r_hat", r_hat=overall, good=GOOD_R_HAT)] if overall > GOOD_R_HAT else []
     shown = problem.space.from_unit(path[:: -(-len(path) // 100), :4])[..., problem.space.free]
     diagnostics = {
         "chains": count,

@@ -7,7 +7,7 @@ from iminuit import Minuit
 
 from prof_bayes.errors import InputError
 from prof_bayes.methods.gof import GoodnessOfFit
-from prof_bayes.model.bins import abridge
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import MinuitFit, Result
 from prof_bayes.stats.diagnostics import point_warnings
@@ -108,12 +108,11 @@ def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result
         minos={name: [error.lower, error.upper] for name, error in minuit.merrors.items()} or None,
         options=asdict(options),
     )
-    warnings = point_warnings(problem, fit.point, "Minuit's point")
+    warnings = point_warnings(problem, fit.point, "minuit")
     if on_edge:
-        warnings.append("Minuit's point lies on the edge of a constraint, which its errors ignore")
+        warnings.append(Notice("methods.minuit_on_constraint"))
     elif not fit.valid:
-        warnings.append("Minuit did not converge, so its point and errors are doubtful: try --scan-num 1000")
+        warnings.append(Notice("methods.minuit_not_converged"))
     if options.gof_function == "chi2xsec" and not gof.shares.all():
-        unseen = abridge(problem.data.bins.names(gof.shares == 0))
-        warnings.append(f"chi2xsec gives no weight to bins without a width, as in Professor: {unseen}")
+        warnings.append(Notice("methods.bins_without_width", *problem.data.bins.names(gof.shares == 0)))
     return Result("minuit", problem, fit.point, minuit=fit, warnings=tuple(warnings))

@@ -16,6 +16,7 @@ from scipy.special import logsumexp
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.methods.sampling import sampled_result
 from prof_bayes.methods.walkers import Walkers
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.progress import progress
@@ -140,7 +141,7 @@ def sample_nested(
         if (count := int(1.2 * shortfall * count)) > MAX_LIVE_POINTS:
             raise ProfBayesError("nested sampling did not converge: narrow the limits, or try --sampler mcmc")
     if live_points and count > live_points:
-        notes.append(f"{live_points} live points are too few for this problem, so {count} were used")
+        notes.append(Notice("methods.few_live_points", asked=live_points, used=count))
 
     size = int(2 * ess)
     chosen = np.searchsorted(np.cumsum(weight)[:-1], (np.arange(size) + rng.random()) / size)

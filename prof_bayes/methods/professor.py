@@ -19,6 +19,7 @@ from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.text import read_text
 from prof_bayes.model.bins import Bins
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
@@ -119,9 +120,9 @@ def run_professor(
         problem, surrogate=own, measured=problem.measured.select(own.bins.rows_of(problem.measured.bins) >= 0)
     )
     errors = {name: tune.errors[alias] * (name in space.free_names) for name, alias in aliases.items()}
-    warnings = point_warnings(own_problem, point, "Professor's point")
+    warnings = point_warnings(own_problem, point, "professor")
     if space.constraints or space.priors:
-        warnings.append("Professor knows no priors or constraints, and tuned without them")
+        warnings.append(Notice("methods.professor_ignores_priors"))
     details = {"professor": {"errors": errors, "gof": tune.gof}} | diagnose(own_problem, point, errors)
     events = problem.surrogate.events
     return Result(

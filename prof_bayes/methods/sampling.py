@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.stats.approximation import Approximation
 from prof_bayes.stats.diagnostics import posterior_warnings
@@ -12,7 +13,7 @@ from prof_bayes.stats.widening import widen
 
 
 def sampled_result(
-    method: str, approximation: Approximation, u: np.ndarray, seed: int, notes: Sequence[str], **found: Any
+    method: str, approximation: Approximation, u: np.ndarray, seed: int, notes: Sequence[Notice], **found: Any
 ) -> Result:
     """From samples of the tempered posterior in the unit cube. `found` are further fields of the Posterior."""
     problem, calibration = approximation.likelihood.problem, approximation.calibration
@@ -30,5 +31,5 @@ def sampled_result(
     warnings = [*notes, *posterior_warnings(problem, posterior)]
     if problem.errors.calibrated and len(problem.data.bins.histograms) > 1:
         for name, path in approximation.fit.sole_sources().items():
-            warnings.append(f"{path} fixes {name} nearly alone, so no other observable checks it")
+            warnings.append(Notice("posterior.sole_source", name, path))
     return Result(method, problem, posterior.mode, seed, posterior=posterior, warnings=tuple(warnings))

@@ -8,6 +8,7 @@ import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.model.bins import Bins, abridge
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.surrogate.surrogate import Surrogate
@@ -45,7 +46,7 @@ class Problem:
     surrogate: Surrogate
     errors: ErrorModel = ErrorModel()
     left_out: dict[str, list[str]] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     sources: dict[str, list[str]] = field(default_factory=dict)
     weight_lines: tuple[str, ...] = ()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from prof_bayes import __version__
 from prof_bayes.formats.archive import FORMAT
+from prof_bayes.model.notice import Notice, notices_json
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.space import ParameterSpace
@@ -101,7 +102,7 @@ class Result:
     posterior: Posterior | None = None
     events: int | None = None
     seconds: float | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Notice, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -132,7 +133,7 @@ class Result:
             "posterior": None if self.posterior is None else self.posterior.summary(),
             "events": self.events,
             "seconds": self.seconds,
-            "warnings": list(self.warnings),
+            **notices_json(self.warnings),
             **self.details,
         }
         return {key: value for key, value in summary.items() if value is not None}

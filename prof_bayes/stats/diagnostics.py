@@ -6,13 +6,20 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from prof_bayes.model.bins import abridge
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel, Problem
-from prof_bayes.model.result import Posterior
+from prof_bayes.model.regions import Marginal
+from prof_bayes.model.result import LEVELS, Posterior
 from prof_bayes.stats.calibration import Linearisation, analysis_rows
 from prof_bayes.stats.likelihood import Likelihood
 from prof_bayes.stats.whitening import TOTAL_CORRELATION, Whitening, total_error
+
+AT_BOUND = 1e-4  # of a parameter's range
+_PRIOR_SPREAD = 0.8  # of the prior's standard deviation
+_PRIOR_ROOM = 0.5  # of the length of the prior's 68% region
+_PRIOR_DRAWS = 4000
+_MOST_SAMPLES = 100_000
 
 
 def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, errors: ErrorModel) -> dict[str, Any]:
@@ -51,35 +58,54 @@ def diagnose(problem: Problem, point: Mapping[str, float], widths: Mapping[str, 
     return found
 
 
-def point_warnings(problem: Problem, point: Mapping[str, float], whose: str) -> list[str]:
-    space, surrogate, warnings = problem.space, problem.surrogate, []
+def point_warnings(problem: Problem, point: Mapping[str, float], whose: str) -> list[Notice]:
+    """Parameters at a bound or beyond the sampled box. `whose` is `mode`, `minuit` or `professor`."""
+    space, surrogate = problem.space, problem.surrogate
+    warnings = []
     for index in np.flatnonzero(space.free | np.isin(space.names, space.limited)):
-        name, value = space.names[index], point[space.names[index]]
-        slack = 1e-4 * (surrogate.high[index] - surrogate.low[index])
-        if not surrogate.low[index] - slack <= value <= surrogate.high[index] + slack:
-            box = f"{surrogate.low[index]:g} to {surrogate.high[index]:g}"
-            warnings.append(f"{whose} has {name} = {value:.6g}, outside the sampled box ({box}): it extrapolates")
+        name = space.names[index]
+        value = point[name]
+        low, high = surrogate.low[index], surrogate.high[index]
+        slack = AT_BOUND * (high - low)
+        if not low - slack <= value <= high + slack:
+            warnings.append(Notice("posterior.extrapolates", whose, name, value=value, low=low, high=high))
         elif space.free[index] and min(abs(value - space.low[index]), abs(value - space.high[index])) < slack:
-            warnings.append(f"{whose} has {name} at a bound ({value:.6g})")
+            warnings.append(Notice("posterior.at_bound", whose, name, value=value))
     return warnings
 
 
-def posterior_warnings(problem: Problem, posterior: Posterior) -> list[str]:
-    space, errors = problem.space, problem.errors
-    warnings = point_warnings(problem, posterior.mode, "the posterior's mode")
-    prior = space.draw(4000, np.random.default_rng(0)).std(axis=0)
-    free = np.array(space.free_names)[space.to_unit(posterior.samples[:100_000]).std(axis=0) > 0.8 * prior]
-    if len(free):
-        warnings.append(f"not constrained by the data, so the prior decides: {', '.join(free)}")
+def _room(unit_samples: np.ndarray, ess: float | None = None) -> float:
+    """The total length of one parameter's smallest 68% region, in the unit interval."""
+    return float(np.diff(Marginal(unit_samples, 0, 1, ess).region(LEVELS["interval68"])).sum())
+
+
+def unconstrained(posterior: Posterior) -> list[str]:
+    """The parameters of which the data say little: nearly as spread as the prior, and filling much of it.
+
+    The spread alone would not do, since two narrow peaks far apart have a large one.
+    """
+    space = posterior.space
+    prior = space.draw(_PRIOR_DRAWS, np.random.default_rng(0))
+    samples = space.to_unit(posterior.samples[:_MOST_SAMPLES])
+    return [
+        name
+        for name, after, before in zip(space.free_names, samples.T, prior.T, strict=True)
+        if after.std() > _PRIOR_SPREAD * before.std() and _room(after, posterior.ess) > _PRIOR_ROOM * _room(before)
+    ]
+
+
+def posterior_warnings(problem: Problem, posterior: Posterior) -> list[Notice]:
+    """What a reader of this posterior should be told, whichever sampler made it."""
+    errors = problem.errors
+    warnings = point_warnings(problem, posterior.mode, "mode")
+    if free := unconstrained(posterior):
+        warnings.append(Notice("posterior.unconstrained", *free))
     if split := [name for name, marginal in posterior.marginals.items() if len(marginal.peaks) > 1]:
-        warnings.append(f"the posterior has several modes, seen in {', '.join(split)}")
+        warnings.append(Notice("posterior.several_modes", *split))
     if errors.calibrated and not posterior.calibrated:
-        warnings.append(
-            "not calibrated: the surrogate shows nothing of its runs' noise, so the intervals may be too narrow. "
-            "Give the runs with -r"
-        )
+        warnings.append(Notice("posterior.not_calibrated"))
     if errors.correlation and problem.data.total_only.any():
         totals = problem.data.bins.names(problem.data.total_only)
-        share = f" (correlated by {TOTAL_CORRELATION})" if errors.correlation == "published" else ""
-        warnings.append(f"only a total error is given, which counts as systematic{share}, for {abridge(totals, 2)}")
+        share = {"correlation": TOTAL_CORRELATION} if errors.correlation == "published" else {}
+        warnings.append(Notice("posterior.total_errors_only", *totals, **share))
     return warnings

@@ -13,6 +13,7 @@ from prof_bayes.formats.references import read_references, reference_files
 from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.weights import matching_paths, read_weights, weights_file
 from prof_bayes.model.bins import abridge
+from prof_bayes.model.notice import as_notices
 from prof_bayes.model.problem import ErrorModel, Problem
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
@@ -153,7 +154,7 @@ def load_problem(
         surrogate,
         errors,
         surrogate.left_out | selection.left_out,
-        tuple(selection.warnings),
+        as_notices(selection.warnings),
         surrogate.sources | _absolute(files),
         tuple(rule.line.text for rule in rules or ()),
     )

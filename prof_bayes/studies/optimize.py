@@ -19,6 +19,7 @@ from prof_bayes.methods.bayesopt import SearchOptions, search
 from prof_bayes.methods.nested import sample_nested
 from prof_bayes.model.bins import abridge
 from prof_bayes.model.generator import Generator
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import ErrorModel
 from prof_bayes.model.result import Posterior, Result
@@ -113,9 +114,7 @@ def optimize(
         posterior = sampled.posterior
         if not (cut := _cut_short(posterior, space)):
             break
-    notes = (
-        [f"the runs end before the posterior does, so its intervals are too narrow in {', '.join(cut)}"] if cut else []
-    )
+    notes = [Notice("search.cut_short", *cut)] if cut else []
     running = sum(read_json(store.directory / run.name / "run.json")["seconds"] for run in found.runs)
     details = {
         "acquisition": options.acquisition,

@@ -19,6 +19,7 @@ from prof_bayes.formats.text import json_text, read_json
 from prof_bayes.methods.gof import GoodnessOfFit
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.constraints import Constraint
+from prof_bayes.model.notice import notices_from_json, notices_json
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.prior import Prior
 from prof_bayes.model.problem import ErrorModel, Problem
@@ -27,7 +28,7 @@ from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.versions import loaded_versions
 from prof_bayes.surrogate.storage import flatten, members, surrogate_arrays, surrogate_from_arrays
 
-_NOT_DETAILS = {"format", "version", "inputs", *(field.name for field in fields(Result))}
+_NOT_DETAILS = {"format", "version", "inputs", "warning_details", *(field.name for field in fields(Result))}
 
 
 def result_files(result: Result) -> dict[str, str | bytes]:
@@ -94,7 +95,8 @@ def _problem_bytes(problem: Problem) -> bytes:
         "constraints": [constraint.expression for constraint in space.constraints],
         "limited": space.limited,
         "errors": asdict(problem.errors),
-        **{key: getattr(problem, key) for key in ("left_out", "warnings", "sources", "weight_lines")},
+        **{key: getattr(problem, key) for key in ("left_out", "sources", "weight_lines")},
+        **notices_json(problem.warnings),
     }
     measured = flatten(problem.measured, "measured") | flatten(problem.measured.bins, "measured.bins")
     return archive_bytes(record, arrays | measured | {"measured.bins": None, "ranges": [space.low, space.high]})
@@ -112,7 +114,7 @@ def _load_problem(path: Path) -> Problem:
             surrogate,
             ErrorModel(**record["errors"]),
             record["left_out"],
-            tuple(record["warnings"]),
+            notices_from_json(record),
             record["sources"],
             tuple(record["weight_lines"]),
         )
@@ -148,7 +150,7 @@ def load_result(path: FilePath) -> Result:
             posterior,
             summary.get("events"),
             summary.get("seconds"),
-            tuple(summary["warnings"]),
+            notices_from_json(summary),
             {key: value for key, value in summary.items() if key not in _NOT_DETAILS},
         )
     except (KeyError, TypeError) as error:

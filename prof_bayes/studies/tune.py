@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from prof_bayes.errors import InputError
 from prof_bayes.methods.minuit import MinuitOptions, fit_minuit
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import diagnose
@@ -34,7 +35,7 @@ def tune(
     assert fitted.minuit is not None
     warnings = [*problem.warnings, *fitted.warnings]
     if sampler != "none" and not problem.space.dimension:
-        warnings.append("every parameter is fixed, so there is no posterior")
+        warnings.append(Notice("posterior.all_fixed"))
     elif sampler == "nested":
         from prof_bayes.methods.nested import sample_nested
 
@@ -51,10 +52,7 @@ def tune(
         same_chi2 = not (errors.correlation or errors.data_errors_only) and errors.weight_power == 2
         apart = [name for name, width in widths.items() if abs(result.point[name] - fitted.point[name]) > 3 * width > 0]
         if apart and same_chi2 and fitted.minuit.options["gof_function"] == "chi2":
-            warnings.append(
-                f"Minuit's point is over 3σ from the posterior's mode in {', '.join(apart)}: "
-                "it is a local minimum, lies outside the box, or follows MC errors that change with the parameters"
-            )
+            warnings.append(Notice("methods.minuit_far_from_mode", *apart, sigmas=3))
     return replace(
         result,
         seed=seed,

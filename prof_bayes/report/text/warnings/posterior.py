@@ -1,0 +1,42 @@
+"""Warnings about a tune's point and its posterior."""
+
+from prof_bayes.model.bins import abridge
+
+_POINTS = {"mode": "the posterior's mode", "minuit": "Minuit's point", "professor": "Professor's point"}
+
+
+def extrapolates(point: str, name: str, *, value: float, low: float, high: float) -> str:
+    box = f"{low:g} to {high:g}"
+    return f"{_POINTS[point]} has {name} = {value:.6g}, outside the sampled box ({box}): it extrapolates"
+
+
+def at_bound(point: str, name: str, *, value: float) -> str:
+    return f"{_POINTS[point]} has {name} at a bound ({value:.6g})"
+
+
+def unconstrained(*names: str) -> str:
+    return f"not constrained by the data, so the prior decides: {', '.join(names)}"
+
+
+def several_modes(*names: str) -> str:
+    return f"the posterior has several modes, seen in {', '.join(names)}"
+
+
+def not_calibrated() -> str:
+    return (
+        "not calibrated: the surrogate shows nothing of its runs' noise, so the intervals may be too narrow. "
+        "Give the runs with -r"
+    )
+
+
+def total_errors_only(*bins: str, correlation: float | None = None) -> str:
+    share = "" if correlation is None else f" (correlated by {correlation})"
+    return f"only a total error is given, which counts as systematic{share}, for {abridge(bins, 2)}"
+
+
+def sole_source(name: str, path: str) -> str:
+    return f"{path} fixes {name} nearly alone, so no other observable checks it"
+
+
+def all_fixed() -> str:
+    return "every parameter is fixed, so there is no posterior"
