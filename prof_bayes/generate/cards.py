@@ -1,51 +1,23 @@
-"""Cards: templates in which `{name}` stands for a parameter, each with its analyses and share of events."""
+"""Cards, each with its analyses and share of events, and how a run goes through them."""
 
 import hashlib
+import os
 import re
+import stat
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from prof_bayes.errors import FilePath, InputError, unknown_name
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.text import MAX_TYPED_FILE_BYTES, read_text, write_atomic
+from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill, misspelt_field
 from prof_bayes.model.generator import Job, Outcome
 
-JOB_FIELDS = ("seed", "events")
-
-_FIELD = re.compile(r"\{\{|\}\}|\{([^{}\s]+)\}")
-_FORMAT = re.compile(r"(.+):([+]?\d*(?:\.\d+)?[eEfgG])")
-_NAME = re.compile(r"[A-Za-z_/][\w/:.]*")
 _COMMENT = re.compile(r"(^|\s)[#!].*")
-
-
-def _name_and_format(field: str) -> tuple[str, str]:
-    match = _FORMAT.fullmatch(field)
-    return (match[1], match[2]) if match else (field, "")
-
-
-def fields_of(template: str) -> list[str]:
-    return [_name_and_format(match[1])[0] for match in _FIELD.finditer(template) if match[1]]
-
-
-def fill(template: str, values: Mapping[str, object]) -> str:
-    """As `str.format`, but names may hold colons, and other braces (Pythia's vectors) are left alone."""
-
-    def filled(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0][0]
-        name, style = _name_and_format(match[1])
-        return format(values[name], style) if name in values else match[0]
-
-    return _FIELD.sub(filled, template)
-
-
-def misspelt_field(template: str, known: Collection[str]) -> str | None:
-    """The complaint about the first field that looks like a name and is none."""
-    strangers = (name for name in fields_of(template) if name not in known and _NAME.fullmatch(name))
-    return next((unknown_name("parameter", name, known) for name in strangers), None)
+_DIGEST_LENGTH = 12
 
 
 @dataclass(frozen=True)
@@ -56,11 +28,13 @@ class Card:
     path: Path | None = None
     analyses: tuple[str, ...] = ()
     share: float = 1.0
+    executable: bool = False
 
     @classmethod
     def read(cls, path: FilePath, analyses: Sequence[str] = (), share: float = 1.0) -> "Card":
+        """The card in a file, whatever its encoding and line ends."""
         text = "".join(f"{line}\n" for line in read_text(path, MAX_TYPED_FILE_BYTES).splitlines())
-        return cls(text, Path(path).absolute(), tuple(analyses), share)
+        return cls(text, Path(path).absolute(), tuple(analyses), share, os.access(path, os.X_OK))
 
     def statements(self) -> list[tuple[int, str]]:
         """Numbered lines without their comments."""
@@ -68,13 +42,13 @@ class Card:
 
 
 def used_fields(cards: Sequence[Card], known: Collection[str]) -> set[str]:
-    """The fields outside comments. A misspelt one is an error."""
+    """The names in the fields outside comments. A field that could not be filled is an error."""
     used: set[str] = set()
     for card in cards:
         for number, statement in card.statements():
             if complaint := misspelt_field(statement, known):
                 raise InputError(complaint, card.path, number)
-            used.update(fields_of(statement))
+            used.update(fields_of(statement, known))
     return used
 
 
@@ -90,14 +64,17 @@ class CardJob:
 
     @property
     def values(self) -> dict[str, object]:
-        return {"seed": self.job.seed, "events": self.job.events, **self.job.point}
+        """What the card's fields stand for."""
+        return {"seed": self.job.seed, "events": self.job.events, "N": self.job.directory.name, **self.job.point}
 
     @property
     def output(self) -> Path:
+        """The YODA file to write."""
         return self.job.directory / f"out{self.tag}.yoda.gz"
 
     @property
     def log(self) -> Path:
+        """The file for all that the generator prints."""
         return self.job.directory / f"generator{self.tag}.log"
 
 
@@ -108,32 +85,40 @@ class CardGenerator(ABC):
     card_suffix: str
 
     def __init__(self, cards: Sequence[Card], names: Sequence[str]):
-        self.cards, self.names = tuple(cards), tuple(names)
+        self.cards = tuple(cards)
+        self.names = tuple(names)
         used = used_fields(cards, [*names, *JOB_FIELDS])
         self.not_in_cards = [name for name in names if name not in used]
-        analyses = [analysis for card in cards for analysis in card.analyses]
-        if repeated := [analysis for analysis in analyses if analyses.count(analysis) > 1]:
-            raise InputError(f"the analysis {repeated[0]} is given twice: a run holds each histogram once")
+        # Several cards may share an analysis: each fills the histograms of its own energy or process.
+        for card in cards:
+            if repeated := [analysis for analysis in card.analyses if card.analyses.count(analysis) > 1]:
+                raise InputError(f"the analysis {repeated[0]} is given twice for one card", card.path)
 
     @property
     def seeds_per_run(self) -> int:
+        """Each card has a seed of its own."""
         return len(self.cards)
 
     def settings(self) -> dict[str, Any]:
+        """What must agree for a directory to be resumed. Stored directories hold these keys."""
         return {
             "generator": self.kind,
             "parameters": sorted(self.names),
-            "cards": [hashlib.sha256(card.text.encode()).hexdigest()[:12] for card in self.cards],
+            "cards": [hashlib.sha256(card.text.encode()).hexdigest()[:_DIGEST_LENGTH] for card in self.cards],
             "analyses": [sorted(card.analyses) for card in self.cards],
             "shares of events": self._shares(),
         }
 
     def prepare(self, job: Job) -> None:
+        """Write the filled cards into the job's directory."""
         for part in self._parts(job):
             if part.card.path:
                 write_atomic(part.card_file, self._card_text(part))
+            if part.card.executable:  # a job script
+                part.card_file.chmod(part.card_file.stat().st_mode | stat.S_IXUSR)
 
     def generate(self, job: Job) -> Outcome:
+        """Run each card in turn, within the job's one timeout."""
         outcomes = [self._run(part) for part in self._parts(job)]
         warnings = [warning for outcome in outcomes for warning in outcome.warnings]
         return Outcome(sum(outcome.cpu_seconds for outcome in outcomes), outcomes[0].versions, warnings)

@@ -1,5 +1,7 @@
 """Which points to run: grids, given points and one-parameter scans."""
 
+import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -8,11 +10,13 @@ from scipy.stats import qmc
 from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.formats.limits import Ranges
 from prof_bayes.generate.store import Request
+from prof_bayes.model.axis import Axis
 from prof_bayes.model.constraints import Constraint
-from prof_bayes.model.space import ParameterSpace
 
 MAX_RUNS = 100_000
 _MAX_CANDIDATES = 1 << 20
+_LATIN_GROWTH = 1.1  # from one hypercube to the next, while the constraints leave too few points
+_SCAN_TRIAL_POINTS = 1001
 
 
 def unit_design(
@@ -22,7 +26,7 @@ def unit_design(
     sampler: str,
     seed: int | Sequence[int],
 ) -> np.ndarray:
-    """`count` allowed points of the unit cube. A longer Sobol design starts with the shorter one.
+    """(count, dimensions): allowed points of the unit cube. A longer Sobol design starts with the shorter one.
 
     Under constraints a Latin design is the allowed part of the smallest hypercube tried that has enough.
     """
@@ -33,23 +37,23 @@ def unit_design(
         kept = candidates[allowed(candidates)]
         if len(kept) >= count:
             return kept[:count]
-        size = int(size * 1.1) + 1 if sampler == "latin" else size * 2
+        size = int(size * _LATIN_GROWTH) + 1 if sampler == "latin" else size * 2
     raise InputError("the constraints leave too little of the ranges to place the runs in")
 
 
 def _broken(point: Mapping[str, float], constraints: Sequence[str]) -> str | None:
+    """The first constraint that the point breaks."""
     values = np.array(list(point.values()))
     return next((text for text in constraints if not Constraint(text, list(point))(values)), None)
 
 
-def _limited(count: int) -> int:
+def _refuse_too_many(count: int) -> None:
     if count > MAX_RUNS:
         raise InputError(f"{count} runs are more than the limit of {MAX_RUNS}")
-    return count
 
 
 def grid(
-    ranges: Ranges,
+    axes: Mapping[str, Axis],
     count: int,
     events: int,
     *,
@@ -57,17 +61,43 @@ def grid(
     constraints: Sequence[str] = (),
     seed: int = 0,
 ) -> list[Request]:
-    space = ParameterSpace.build(ranges, constraints=constraints)
-    units = unit_design(_limited(count), space.dimension, lambda u: space.allowed(space.from_unit(u)), sampler, seed)
-    chosen = space.from_unit(units)
-    return [Request(f"{index:04}", dict(zip(ranges, row, strict=True)), events) for index, row in enumerate(chosen)]
+    """`count` runs in each combination of the axes' patches, named as by `prof2-sample`: 0007, or 0007.01."""
+    patch_count = math.prod(len(axis.edges) - 1 for axis in axes.values())
+    _refuse_too_many(count * patch_count)
+    rules = [Constraint(text, list(axes)) for text in constraints]
+    requests = []
+    for number, patch in enumerate(itertools.product(*(axis.patches() for axis in axes.values()))):
+        ending = f".{number:02}" if patch_count > 1 else ""
+        points = _points_in(patch, count, rules, sampler, [seed, number] if patch_count > 1 else seed)
+        for index, row in enumerate(points):
+            requests.append(Request(f"{index:04}{ending}", dict(zip(axes, row, strict=True)), events))
+    return requests
+
+
+def _points_in(
+    patch: Sequence[Axis], count: int, rules: Sequence[Constraint], sampler: str, seed: int | Sequence[int]
+) -> np.ndarray:
+    """(count, parameters): points that obey the rules. Fixed parameters take no dimension of the design."""
+    free = [column for column, axis in enumerate(patch) if axis.span[0] < axis.span[1]]
+
+    def from_unit(units: np.ndarray) -> np.ndarray:
+        points = np.tile([axis.span[0] for axis in patch], (len(units), 1))
+        for column, unit in zip(free, units.T, strict=True):
+            points[:, column] = patch[column].from_unit(unit)
+        return points
+
+    def allowed(units: np.ndarray) -> np.ndarray:
+        points = from_unit(units)
+        return np.all([np.ones(len(units), bool), *(rule(points) for rule in rules)], axis=0)
+
+    return from_unit(unit_design(count, len(free), allowed, sampler, seed))
 
 
 def at_points(
     points: Mapping[str, Mapping[str, float]], replicas: int, events: int, *, constraints: Sequence[str] = ()
 ) -> list[Request]:
     """Each named point, `replicas` times."""
-    _limited(len(points) * replicas)
+    _refuse_too_many(len(points) * replicas)
     for name, point in points.items():
         if broken := _broken(point, constraints):
             raise InputError(f"the point {name} breaks the constraint {broken}")
@@ -88,12 +118,12 @@ def scans(
     constraints: Sequence[str] = (),
 ) -> list[Request]:
     """Each named parameter in equal steps over the allowed part of its range, the others at `centre`."""
-    _limited(len(names) * steps)
+    _refuse_too_many(len(names) * steps)
     requests = []
     for name in names:
         if name not in ranges:
             raise InputError(unknown_name("parameter", name, ranges))
-        line = np.tile([centre[other] for other in ranges], (1001, 1))
+        line = np.tile([centre[other] for other in ranges], (_SCAN_TRIAL_POINTS, 1))
         column = list(ranges).index(name)
         line[:, column] = np.linspace(*ranges[name], len(line))
         for text in constraints:

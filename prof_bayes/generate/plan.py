@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from prof_bayes.errors import FilePath, InputError, unknown_name
-from prof_bayes.formats.limits import Ranges, read_ranges
+from prof_bayes.formats.limits import Ranges
 from prof_bayes.formats.params import read_params
+from prof_bayes.formats.ranges import read_axes
 from prof_bayes.generate import designs
 from prof_bayes.generate.executors import Workers
 from prof_bayes.generate.store import Batch, Request, RunStore
@@ -31,6 +32,7 @@ class Plan:
         workers: Workers | None = None,
         prepare_only: bool = False,
     ) -> Batch:
+        """Make the runs that the directory lacks or, with `prepare_only`, just their filled cards."""
         settings = {**self.settings, "prepare only": prepare_only}
         with RunStore(directory, generator, self.purpose, seed=self.seed, workers=workers, settings=settings) as store:
             return store.prepare(self.requests) if prepare_only else store.generate(self.requests)
@@ -41,7 +43,8 @@ def _read_points(files: Sequence[FilePath], ranges: Ranges) -> dict[str, dict[st
     paths = [Path(file, "params.dat") if Path(file).is_dir() else Path(file) for file in files]
     stems = [path.stem for path in paths]
     fixed = {name: low for name, (low, high) in ranges.items() if low == high}
-    names, points = list(ranges), {}
+    names = list(ranges)
+    points: dict[str, dict[str, float]] = {}
     for path in paths:
         point = fixed | read_params(path)
         names = names or list(point)
@@ -77,20 +80,34 @@ def plan_runs(
         raise InputError("--replicas is for given points, not for grids or scans")
     if ranges_file is None and (runs is not None or scan is not None):
         raise InputError("grids and scans need --ranges")
-    ranges = read_ranges(ranges_file) if ranges_file else {}
+    axes = read_axes(ranges_file) if ranges_file else {}
+    ranges = {name: axis.span for name, axis in axes.items()}
     points = _read_points(point_files, ranges)
     settings: dict[str, Any] = {"events": events, "ranges": ranges, "constraints": list(constraints)}
     if runs is not None:
-        purpose, settings["sampler"] = "grid", sampler
-        requests = designs.grid(ranges, runs, events, sampler=sampler, constraints=constraints, seed=seed)
+        purpose = "grid"
+        settings["sampler"] = sampler
+        settings["bias functions"] = {name: axis.bias for name, axis in axes.items() if axis.bias}
+        settings["patches"] = {name: axis.edges for name, axis in axes.items() if len(axis.edges) > 2}
+        requests = designs.grid(axes, runs, events, sampler=sampler, constraints=constraints, seed=seed)
     elif scan is not None:
         if len(points) > 1:
             raise InputError("scans pass through one --point")
+        purpose = "scan"
         centre = next(iter(points.values()), {name: (low + high) / 2 for name, (low, high) in ranges.items()})
-        purpose, settings["centre"] = "scan", centre
+        settings["centre"] = centre
         names = scan or [name for name, (low, high) in ranges.items() if low < high]
         requests = designs.scans(ranges, centre, names, steps, events, constraints=constraints)
     else:
-        purpose, requests = "points", designs.at_points(points, replicas, events, constraints=constraints)
-    values = {name: [r.point[name] for r in requests] + list(ranges.get(name, ())) for name in requests[0].point}
-    return Plan(purpose, requests, {name: (min(seen), max(seen)) for name, seen in values.items()}, seed, settings)
+        purpose = "points"
+        requests = designs.at_points(points, replicas, events, constraints=constraints)
+    return Plan(purpose, requests, _box_around(requests, ranges), seed, settings)
+
+
+def _box_around(requests: Sequence[Request], ranges: Ranges) -> Ranges:
+    """The ranges, widened to hold every requested point."""
+    box = {}
+    for name in requests[0].point:
+        values = [*(request.point[name] for request in requests), *ranges.get(name, ())]
+        box[name] = (min(values), max(values))
+    return box

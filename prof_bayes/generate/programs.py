@@ -6,15 +6,21 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
 
 from prof_bayes.errors import ProfBayesError
 
-_running: set[subprocess.Popen[bytes]] = set()
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05  # seconds between looks at a running program
+_PAUSE_GROWTH = 1.2
+_QUOTED_LINES, _QUOTED_CHARACTERS, _SEARCHED_CHARACTERS = 3, 400, 10_000
+
+# What `run_together` is waiting for, in any thread, and the directory that each program started in.
+_running: dict[subprocess.Popen[bytes], Path] = {}
 
 
 class ProgramError(ProfBayesError):
@@ -27,6 +33,7 @@ def _search_path() -> str:
 
 
 def find_program(name: str, package: str | None = None) -> str:
+    """The program's absolute path, or an error that names the conda-forge `package` which has it."""
     if found := shutil.which(name, path=_search_path()):
         return os.path.abspath(found)
     advice = f". Run: conda install -c conda-forge {package}" if package else ""
@@ -34,6 +41,7 @@ def find_program(name: str, package: str | None = None) -> str:
 
 
 def cache_directory() -> Path:
+    """Where files go that can be made again, such as a compiled driver."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prof2-bayes").absolute()
 
 
@@ -47,6 +55,31 @@ def ask(*words: str) -> str:
     return answer.stdout.strip()
 
 
+@contextlib.contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Have SIGTERM and SIGHUP raise SystemExit, so that `finally` blocks stop what was started.
+
+    Left alone are signals that the caller handles or ignores (nohup), and all of them outside the main thread.
+    """
+
+    def leave(number: int, _: object) -> None:
+        for repeated in taken:  # batch systems and `timeout` send a second one, which must not cut the clean-up
+            signal.signal(repeated, lambda *_: None)
+        raise SystemExit(128 + number)
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    wanted = (signal.SIGTERM, signal.SIGHUP) if in_main_thread else ()
+    taken = [number for number in wanted if signal.getsignal(number) == signal.SIG_DFL]
+    for number in taken:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@unwinding_on_signals()
 def run_together(
     commands: Sequence[Sequence[str]], log: Path, deadline: float | None, variables: Mapping[str, str]
 ) -> float:
@@ -56,7 +89,8 @@ def run_together(
     """
     environment = {**os.environ, "PATH": _search_path(), **variables}
     waiting: dict[subprocess.Popen[bytes], str] = {}
-    cpu_seconds, pause = 0.0, 0.002
+    cpu_seconds = 0.0
+    pause = _FIRST_PAUSE
     try:
         with log.open("ab") as output:
             for words in commands:
@@ -69,39 +103,54 @@ def run_together(
                     stderr=output,
                 )
                 waiting[process] = Path(words[0]).name
-                _running.add(process)
+                _running[process] = log.parent
         while waiting:
             time.sleep(pause)
-            pause = min(pause * 1.2, 0.05)
+            pause = min(pause * _PAUSE_GROWTH, _LONGEST_PAUSE)
             for process in list(waiting):
                 ended, status, usage = os.wait4(process.pid, os.WNOHANG)
                 if ended:
                     process.returncode = os.waitstatus_to_exitcode(status)
-                    _running.discard(process)
+                    _running.pop(process, None)
                     cpu_seconds += usage.ru_utime + usage.ru_stime
                     _check_exit(waiting.pop(process), process.returncode, log)
             if waiting and deadline is not None and time.monotonic() > deadline:
                 raise ProgramError(f"{' and '.join(waiting.values())} ran out of time")
     finally:
         for process in waiting:
-            _kill_with_children(process)
+            _kill(_family(process))
             process.wait()
-            _running.discard(process)
+            _running.pop(process, None)
     return cpu_seconds
 
 
-def stop_all() -> None:
-    """Kill what `run_together` is waiting for, in any thread."""
-    for process in list(_running):
-        _kill_with_children(process)
+def processes_in(directory: Path) -> list[psutil.Process]:
+    """The programs that `run_together` started in or below the directory, with their descendants."""
+    return [
+        member
+        for process, started_in in _running.copy().items()
+        if started_in.is_relative_to(directory)
+        for member in _family(process)
+    ]
 
 
-def _kill_with_children(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(psutil.NoSuchProcess):
+def stop_programs(directory: Path) -> None:
+    """Kill `processes_in(directory)`, from any thread."""
+    _kill(processes_in(directory))
+
+
+def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    try:
         parent = psutil.Process(process.pid)
-        for member in [parent, *parent.children(recursive=True)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                member.kill()
+        return [parent, *parent.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return []
+
+
+def _kill(processes: Sequence[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _check_exit(name: str, code: int, log: Path) -> None:
@@ -112,5 +161,6 @@ def _check_exit(name: str, code: int, log: Path) -> None:
 
 
 def _last_lines(text: str) -> str:
-    lines = [line.strip() for line in text[-10_000:].splitlines()]
-    return " | ".join([line for line in lines if line and not line.startswith("WARNING")][-3:])[-400:]
+    lines = [line.strip() for line in text[-_SEARCHED_CHARACTERS:].splitlines()]
+    telling = [line for line in lines if line and not line.startswith("WARNING")]
+    return " | ".join(telling[-_QUOTED_LINES:])[-_QUOTED_CHARACTERS:]

@@ -7,7 +7,8 @@ from parsl.providers import SlurmProvider
 INTERFACE = "ib0"  # The submitting host's interface on the cluster's own network.
 PARTITION = "batch"
 SET_UP = "source ~/miniforge3/bin/activate prof2-bayes"
-CORES_PER_JOB, MOST_JOBS = 16, 8
+CORES_PER_JOB = 16
+MOST_JOBS = 8
 
 config = Config(
     retries=1,  # For runs that are cut off when a job reaches its wall time.
