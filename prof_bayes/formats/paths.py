@@ -9,7 +9,7 @@ SPIRES_NAME = re.compile(r"[A-Z][A-Z0-9_]*_\d{4}_S\d{7}")
 
 
 def is_observable(path: str) -> bool:
-    """False for Rivet's raw and temporary copies, its counters and weight variations."""
+    """False for Rivet's raw and temporary copies, its own objects (`_XSEC`) and weight variations."""
     return not (path.startswith(("/RAW/", "/TMP/")) or path.endswith("]") or path.rpartition("/")[2].startswith("_"))
 
 
@@ -19,12 +19,14 @@ def analysis_of(path: str) -> str:
 
 
 def without_options(path: str) -> str:
+    """`/ANA:OPT=1/d01` as `/ANA/d01`."""
     return re.sub(r"^(/[^/:]+):[^/]*", r"\1", path)
 
 
 @cache
 def _aliases() -> dict[str, str]:
-    return dict(require("rivet").analysisNameAliases())
+    """Rivet 3 has no list of aliases, and needs none: its files have the Spires names."""
+    return dict(getattr(require("rivet"), "analysisNameAliases", dict)())
 
 
 def modern(text: str) -> str:

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.apprentice import read_data_json
-from prof_bayes.formats.histograms import histogram_files, read_histogram_files
+from prof_bayes.formats.histograms import SUFFIXES, histogram_files, merge, read_histograms
 from prof_bayes.formats.paths import analysis_of, is_observable, modern, without_options
+from prof_bayes.formats.yoda_files import EmptyFileError
 from prof_bayes.model.histogram import Histogram
 
 
@@ -21,19 +22,12 @@ def reference_files(source: FilePath | None, paths: Collection[str]) -> list[Pat
         return [Path(source)]
     if files := histogram_files(source):
         return files
-    raise InputError("holds no .yoda, .yoda.gz or .root file", source)
+    raise InputError(f"holds no file ending in {', '.join(SUFFIXES)}", source)
 
 
 def read_references(source: FilePath | None, paths: Collection[str]) -> dict[str, Histogram]:
     """The measurement for each of `paths` that has one, whatever its analysis options or Spires name."""
-    files = reference_files(source, paths)
-    if str(source).lower().endswith(".json"):
-        found = read_data_json(files[0])
-    else:
-        basenames = {path.rpartition("/")[2] for path in paths}
-        found = read_histogram_files(
-            files, lambda name: is_observable(name) and name.rpartition("/")[2] in basenames, breakdown=True
-        )
+    found = _read_candidates(source, paths)
 
     @cache
     def renamed() -> dict[str, Histogram]:
@@ -51,3 +45,23 @@ def read_references(source: FilePath | None, paths: Collection[str]) -> dict[str
         if histogram is not None:
             references[path] = histogram
     return references
+
+
+def _read_candidates(source: FilePath | None, paths: Collection[str]) -> dict[str, Histogram]:
+    """The measurements whose path ends as one of `paths` does. An empty file among others holds none."""
+    files = reference_files(source, paths)
+    if str(source).lower().endswith(".json"):
+        return read_data_json(files[0])
+    basenames = {path.rpartition("/")[2] for path in paths}
+
+    def wanted(name: str) -> bool:
+        return name.rpartition("/")[2] in basenames and is_observable(name)
+
+    found: dict[str, Histogram] = {}
+    for file in files:
+        try:
+            merge(found, read_histograms(file, wanted, breakdown=True).items(), file)
+        except EmptyFileError:
+            if source is not None and len(files) == 1:
+                raise
+    return found

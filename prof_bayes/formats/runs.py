@@ -2,20 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from prof_bayes.errors import FilePath, InputError, require
-from prof_bayes.formats.histograms import EVENT_COUNTER, SUFFIXES, histogram_files, read_histogram_files
+from prof_bayes.formats.histograms import SUFFIXES, histogram_files, merge, read_histograms_and_events
 from prof_bayes.formats.params import read_params
-from prof_bayes.formats.paths import is_observable
+from prof_bayes.formats.pooling import pool
 from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.screening import screen
 from prof_bayes.formats.text import check_size, read_json, read_text
 from prof_bayes.model.bins import Bins, split_label
+from prof_bayes.model.histogram import Histogram
 from prof_bayes.model.runs import Run, Runs
 from prof_bayes.parallel import parallel_map
 
@@ -23,64 +24,102 @@ ARCHIVE_SUFFIXES = (".h5", ".hdf5", ".yaml")
 
 
 def is_runs(path: FilePath) -> bool:
+    """Whether a path names runs, and not a surrogate."""
     return Path(path).is_dir() or str(path).endswith(ARCHIVE_SUFFIXES)
 
 
 def read_run(directory: FilePath, params_name: str = "params.dat") -> Run:
     """One run directory. `params_name` is a regular expression, as for prof2-ipol."""
     directory = Path(directory)
+    files = _params_files(directory, params_name)
+    if len(files) != 1:
+        raise InputError(f"has {'several files named like' if files else 'no'} {params_name}", directory)
+    record = read_json(directory / "run.json") if (directory / "run.json").is_file() else None
+    events = record.get("events") if isinstance(record, dict) else None
+    run = _run(directory.name, read_params(files[0]), histogram_files(directory), directory)
+    return replace(run, events=events) if isinstance(events, int | float) else run
+
+
+def _params_files(directory: Path, params_name: str) -> list[Path]:
+    """The files whose whole name matches, or else those that hold a match."""
     files = [
         file
         for file in sorted(directory.iterdir())
         if re.search(params_name, file.name) and not file.name.startswith(".") and not file.name.endswith(SUFFIXES)
     ]
-    exact = [file for file in files if re.fullmatch(params_name, file.name)] or files
-    if len(exact) != 1:
-        raise InputError(f"has {'several files named like' if exact else 'no'} {params_name}", directory)
-    record = read_json(directory / "run.json") if (directory / "run.json").is_file() else None
-    events = record.get("events") if isinstance(record, dict) else None
-    run = _run(directory.name, read_params(exact[0]), histogram_files(directory), directory)
-    return replace(run, events=events) if isinstance(events, int | float) else run
+    return [file for file in files if re.fullmatch(params_name, file.name)] or files
 
 
 def _run(name: str, point: dict[str, float], files: Sequence[FilePath], where: FilePath) -> Run:
-    # Several files may or may not share their events, so only a lone one's are counted.
-    found = read_histogram_files(files, lambda path: is_observable(path) or (path == EVENT_COUNTER and len(files) == 1))
-    counter, histograms = found.pop(EVENT_COUNTER, None), dict(sorted(found.items()))
-    if not histograms:
+    found: dict[str, Histogram] = {}
+    for file in files:
+        more, events = read_histograms_and_events(file)
+        merge(found, more.items(), file)
+    if not found:
         raise InputError("has no histograms", where)
+    histograms = dict(sorted(found.items()))
     columns = [(h.xmin, h.xmax, h.value, h.error_down, h.error_up) for h in histograms.values()]
-    *own, down, up = (np.concatenate(parts) for parts in zip(*columns, strict=True))
-    table = np.array([*own, (down + up) / 2])
-    layout = tuple((path, len(h.value)) for path, h in histograms.items())
-    return Run(name, point, layout, table, counter.value[0] if counter and len(counter.value) else np.nan)
+    xmin, xmax, value, down, up = (np.concatenate(parts) for parts in zip(*columns, strict=True))
+    return Run(
+        name,
+        point,
+        layout=tuple((path, len(h.value)) for path, h in histograms.items()),
+        table=np.array([xmin, xmax, value, (down + up) / 2]),
+        # Several files may or may not share their events, so only a lone one's are counted.
+        events=events if len(files) == 1 else np.nan,
+        cells={path: h.cells for path, h in histograms.items() if h.cells is not None},
+    )
 
 
 def read_runs(
-    source: FilePath | Sequence[Path],
+    source: FilePath | Sequence[FilePath],
     *,
     params_name: str = "params.dat",
     patterns: Iterable[str] | None = None,
+    fill: Mapping[str, float] | None = None,
     jobs: int = 1,
 ) -> Runs:
-    """A directory of run directories, a list of them, or Professor's .h5 or .yaml file.
+    """Screened runs from one source, or pooled from several: see `screen` and `pool`, which takes `fill`.
 
-    `patterns` keeps only those histograms, as the paths of a weights file do.
+    A source is a directory of run directories, or Professor's .h5 or .yaml file. In a list, single run directories
+    together make one more. `patterns` keeps only those histograms, as the paths of a weights file do.
     """
     try:
         re.compile(params_name)
     except re.error as error:
         raise InputError(f"{params_name} is not a regular expression: {error}") from None
-    if not isinstance(source, str | os.PathLike):
-        return screen(combine(_read_directories(source, params_name, jobs), patterns))
-    path = Path(source)
+    patterns = None if patterns is None else list(patterns)
+    single: list[Path] = []
+    if isinstance(source, str | os.PathLike):
+        paths = [Path(source)]
+    else:
+        paths = list({Path(path).resolve(): Path(path) for path in source}.values())
+        single = [path for path in paths if path.is_dir() and _is_one_run(path, params_name)]
+    found = {str(path): _read_source(path, params_name, jobs) for path in paths if path not in single}
+    if single:
+        found[f"{single[0].parent}/*"] = _read_single_runs(single, params_name, jobs)
+    if not found:
+        raise InputError("no runs are given")
+    return pool({name: screen(combine(runs, patterns, name), name) for name, runs in found.items()}, fill)
+
+
+def _is_one_run(directory: Path, params_name: str) -> bool:
+    """A directory of runs may hold a template for their parameters, or merged histograms, but a run has no runs."""
+    return not any(_params_files(inner, params_name) for inner in _subdirectories(directory))
+
+
+def _subdirectories(directory: Path) -> list[Path]:
+    return sorted(inner for inner in directory.iterdir() if inner.is_dir() and not inner.name.startswith("."))
+
+
+def _read_source(path: Path, params_name: str, jobs: int) -> list[Run | str]:
+    """Its runs. A string stands for one that could not be read, and says why."""
     if path.is_dir():
-        directories = sorted(d for d in path.iterdir() if d.is_dir() and not d.name.startswith("."))
-        return screen(combine(_read_directories(directories, params_name, jobs), patterns, path))
+        return _read_directories(_subdirectories(path), params_name, jobs)
     check_size(path)
     if not is_runs(path):
         raise InputError(f"expected a directory of runs, or a file ending in {', '.join(ARCHIVE_SUFFIXES)}", path)
-    return screen(combine(_read_yaml(path) if path.suffix == ".yaml" else _read_hdf5(path), patterns, path))
+    return _read_yaml(path) if path.suffix == ".yaml" else _read_hdf5(path)
 
 
 def _read_directories(directories: Sequence[Path], params_name: str, jobs: int) -> list[Run | str]:
@@ -93,7 +132,17 @@ def _read_directories(directories: Sequence[Path], params_name: str, jobs: int) 
     return parallel_map(read, directories, jobs, "reading runs")
 
 
+def _read_single_runs(directories: Sequence[Path], params_name: str, jobs: int) -> list[Run | str]:
+    """Runs from different places may share a name. They are then called by their paths."""
+    runs = _read_directories(directories, params_name, jobs)
+    if len({directory.name for directory in directories}) == len(directories):
+        return runs
+    named = zip(runs, directories, strict=True)
+    return [run if isinstance(run, str) else replace(run, name=str(directory)) for run, directory in named]
+
+
 def _read_yaml(path: Path) -> list[Run | str]:
+    """Professor's list of runs, each with its parameters and the paths of its files."""
     yaml = require("yaml")
     runs: list[Run | str] = []
     try:
@@ -109,6 +158,7 @@ def _read_yaml(path: Path) -> list[Run | str]:
 
 
 def _read_hdf5(path: Path) -> list[Run | str]:
+    """The tables (bins, runs) of app-yoda2h5. A bin that the file skips is NaN in every run."""
     h5py = require("h5py")
     try:
         with h5py.File(path, "r") as file:

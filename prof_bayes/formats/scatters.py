@@ -4,40 +4,72 @@ import numpy as np
 
 from prof_bayes.model.bins import Bins
 
+_COORDINATES = "xyzw"
+_BAND = "ErrorBand: 1\nErrorBars: 0\n"
+# Neighbours whose edges differ by more than this fraction have a masked bin between them.
+_ROUNDING = 1e-5
 
-def _scatter(path: str, table: np.ndarray, annotations: str = "") -> str:
-    """`table` has the columns xmin, xmax, value, and the errors down and up."""
-    half = (table[:, 1] - table[:, 0]) / 2
-    numbers = np.column_stack([table[:, 0] + half, half, half, table[:, 2:]])
-    points = ("\t".join(["%.9e"] * 6) + "\n") * len(table) % tuple(numbers.ravel().tolist())
+
+def _scatter(path: str, edges: np.ndarray, heights: np.ndarray, annotations: str = "") -> str:
+    """`edges` is (points, axes, 2), and `heights` (points, 3) has each value with its errors down and up."""
+    lower = edges[..., 0]
+    upper = edges[..., 1]
+    # An open bin has its point at its finite edge.
+    centre = np.where(np.isinf(upper), lower, np.where(np.isinf(lower), upper, lower / 2 + upper / 2))
+    positions = np.stack([centre, centre - lower, upper - centre], axis=-1).reshape(len(edges), -1)
+    numbers = np.column_stack([positions, heights])
+    points = ("\t".join(["%.9e"] * numbers.shape[1]) + "\n") * len(numbers) % tuple(numbers.ravel().tolist())
+    dimension = edges.shape[1] + 1
+    titles = "\t".join(f"{letter}val\t{letter}err-\t{letter}err+" for letter in _COORDINATES[:dimension])
+    kind = f"YODA_SCATTER{dimension}D_V2"
     return (
-        f"BEGIN YODA_SCATTER2D_V2 {path}\n{annotations}Path: {path}\nType: Scatter2D\n---\n"
-        f"# xval\txerr-\txerr+\tyval\tyerr-\tyerr+\n{points}END YODA_SCATTER2D_V2\n\n"
+        f"BEGIN {kind} {path}\n{annotations}Path: {path}\nType: Scatter{dimension}D\n---\n"
+        f"# {titles}\n{points}END {kind}\n\n"
     )
 
 
+def _own_axes(bins: Bins, rows: slice) -> np.ndarray:
+    """One histogram's edges (bins, axes, 2). If some of its cells are unknown, its bins stay in a row."""
+    edges = bins.edges[rows]
+    axes = int((~np.isnan(edges[..., 0])).all(axis=0).sum())
+    return edges[:, :axes] if axes > 1 else np.column_stack([bins.xmin[rows], bins.xmax[rows]])[:, None]
+
+
 def scatters_text(bins: Bins, value: np.ndarray, down: np.ndarray, up: np.ndarray) -> str:
-    """One Scatter2D per histogram, with one point per bin."""
-    table = np.column_stack([bins.xmin, bins.xmax, value, down, up])
-    return "".join(_scatter(path, table[rows]) for path, rows in bins.histograms.items())
+    """One scatter per histogram, with one point per bin: a Scatter2D, or a Scatter3D for two axes."""
+    heights = np.column_stack([value, down, up])
+    return "".join(_scatter(path, _own_axes(bins, rows), heights[rows]) for path, rows in bins.histograms.items())
 
 
 def band_text(bins: Bins, value: np.ndarray, low: np.ndarray, high: np.ndarray) -> str:
-    """Scatters that rivet-mkhtml shades from `low` to `high`.
+    """Scatters that rivet-mkhtml shades from `low` to `high`, all (bins,)."""
+    heights = np.column_stack([value, value - low, high - value])
+    blocks = []
+    for path, rows in bins.histograms.items():
+        edges = _own_axes(bins, rows)
+        if edges.shape[1] == 1:
+            blocks.append(_scatter(path, *_as_drawn(edges[:, 0], bins.numbers[rows], heights[rows]), _BAND))
+        else:
+            blocks.append(_scatter(path, edges, heights[rows]))
+    return "".join(blocks)
+
+
+def _as_drawn(edges: np.ndarray, numbers: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The edges (points, 1, 2) and heights (points, 3) of one axis, as rivet-mkhtml draws its reference.
 
     It draws a discrete axis with bins of width 1, and a masked or missing bin as a point of NaN. So do we:
     otherwise it would match our points to the reference's by equality of floats, and lose most of them.
     """
-    pad = np.where(bins.xmin == bins.xmax, 0.5, 0)
-    table = np.column_stack([bins.xmin - pad, bins.xmax + pad, value, value - low, high - value])
-    blocks = []
-    for path, rows in bins.histograms.items():
-        points = [table[rows.start]]
-        for row in range(rows.start + 1, rows.stop):
-            start, stop = table[row - 1, 1], table[row, 0]
-            masked = not pad[row] and stop - start > 1e-5 * max(abs(start), abs(stop))
-            edges = np.linspace(start, stop, max(bins.numbers[row] - bins.numbers[row - 1], 1 + masked))
-            points += [np.array([a, b, np.nan, 0, 0]) for a, b in zip(edges, edges[1:], strict=False)]
-            points.append(table[row])
-        blocks.append(_scatter(path, np.array(points), "ErrorBand: 1\nErrorBars: 0\n"))
-    return "".join(blocks)
+    discrete = edges[:, 0] == edges[:, 1]
+    table = np.column_stack([edges + np.outer(discrete, [-0.5, 0.5]), heights])
+    points = [table[0]]
+    for row in range(1, len(table)):
+        start = table[row - 1, 1]
+        stop = table[row, 0]
+        masked = not discrete[row] and stop - start > _ROUNDING * max(abs(start), abs(stop))
+        missing = max(numbers[row] - numbers[row - 1] - 1, int(masked))
+        between = np.linspace(start, stop, missing + 1)
+        points += [np.array([a, b, np.nan, 0, 0]) for a, b in zip(between, between[1:], strict=False)]
+        points.append(table[row])
+    drawn = np.array(points)
+    return drawn[:, None, :2], drawn[:, 2:]

@@ -11,13 +11,17 @@ from prof_bayes.model.bins import Bins
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """One run. `table` has the rows xmin, xmax, value and error, for `layout`'s (path, bin count) in turn."""
+    """One run. `table` (4, bins) has the rows xmin, xmax, value and error, for `layout`'s (path, bin count) in turn.
+
+    `events` is NaN if unknown. `cells` has the edges of the histograms with several axes, as `Bins` describes.
+    """
 
     name: str
     point: dict[str, float]
     layout: tuple[tuple[str, int], ...]
     table: np.ndarray
     events: float = np.nan
+    cells: dict[str, np.ndarray] = field(default_factory=dict)
 
     def columns(self, paths: Collection[str]) -> np.ndarray:
         """The table of some of its histograms."""
@@ -28,7 +32,11 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    """Runs on common bins: `points` is (runs, parameters), `values` and `errors` are (runs, bins)."""
+    """Runs on common bins: `points` is (runs, parameters), `values` and `errors` are (runs, bins), `events` (runs,).
+
+    `names` are the parameters'. A value and its error are both NaN where a run has no sound number for a bin.
+    `left_out` lists, by reason, the runs, histograms and values that were read but are not here.
+    """
 
     run_names: tuple[str, ...]
     names: tuple[str, ...]
@@ -43,22 +51,42 @@ class Runs:
         return len(self.run_names)
 
     def select(self, keep: np.ndarray, reason: str | None = None) -> Self:
-        """The runs where `keep` is true. With a reason, the others are listed."""
+        """The runs where the mask `keep` is true. With a reason, the others are listed."""
         names = np.array(self.run_names)
-        dropped = {reason: names[~keep].tolist()} if reason and not keep.all() else {}
         return replace(
             self,
             run_names=tuple(names[keep].tolist()),
-            left_out=self.left_out | dropped,
-            **{key: getattr(self, key)[keep] for key in ("points", "values", "errors", "events")},
+            points=self.points[keep],
+            values=self.values[keep],
+            errors=self.errors[keep],
+            events=self.events[keep],
+            left_out=self._listing(reason, names[~keep].tolist()),
         )
 
     def select_bins(self, keep: np.ndarray, reason: str | None = None) -> Self:
-        dropped = {reason: self.bins.names(~keep)} if reason and not keep.all() else {}
+        """The bins where the mask `keep` is true. With a reason, the others are listed."""
         return replace(
             self,
             bins=self.bins.select(keep),
             values=self.values[:, keep],
             errors=self.errors[:, keep],
-            left_out=self.left_out | dropped,
+            left_out=self._listing(reason, self.bins.names(~keep) if reason and not keep.all() else []),
         )
+
+    def without_values(self, unsound: np.ndarray, reason: str) -> Self:
+        """With NaN where the mask `unsound` (runs, bins) is true. Those are listed, as `run: bin`."""
+        runs = np.flatnonzero(unsound.any(axis=1))
+        if not len(runs):
+            return self
+        listed = [f"{self.run_names[run]}: {name}" for run in runs for name in self.bins.names(unsound[run])]
+        return replace(
+            self,
+            values=np.where(unsound, np.nan, self.values),
+            errors=np.where(unsound, np.nan, self.errors),
+            left_out=self._listing(reason, listed),
+        )
+
+    def _listing(self, reason: str | None, names: list[str]) -> dict[str, list[str]]:
+        if not (reason and names):
+            return self.left_out
+        return self.left_out | {reason: [*self.left_out.get(reason, []), *names]}

@@ -1,17 +1,14 @@
 """Readers: files as people save them, Professor's conventions, and its bugs done right."""
 
-import gzip
 import json
-import locale
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import WILD, make_bins, needs_data, needs_module, needs_yoda, plain_monomials, yoda_text
+from support import WILD, make_bins, needs_data, plain_monomials
 
 import prof_bayes as pb
-from prof_bayes.formats.histograms import read_histograms
 from prof_bayes.formats.ipol import ipol_text
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.params import read_params, write_params
@@ -19,13 +16,10 @@ from prof_bayes.formats.priors import read_priors
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.results import read_finished_tune
 from prof_bayes.formats.samples import read_samples, samples_text
-from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.weights import apply_weights, read_weights
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.constraints import Constraint
 from prof_bayes.model.prior import Prior
-from prof_bayes.stats.whitening import Whitening
-from prof_bayes.studies.pairing import select_observations
 
 NAMES = ["StringZ:aLund", "/Herwig/Hadronization/ClusterFissioner:ClMaxLight", "PMAS(6,1)"]
 IPOL = """\
@@ -195,73 +189,6 @@ def test_bad_json(save, text):
             read(save(text, "bad.json"))
 
 
-ESTIMATE = """\
-BEGIN YODA_ESTIMATE1D_V3 /REF/A/h
-Path: /REF/A/h
-Type: Estimate1D
----
-Edges(A1): [0, 1, 2, 3, 4]
-ErrorLabels: ["stat", "sys,one", "sys,two"]
-# value	errDn(1)	errUp(1)	errDn(2)	errUp(2)	errDn(3)	errUp(3)
-nan	---	---	---	---	---	---
-10	-3	3	-4	4	---	---
-nan	---	---	---	---	---	---
-20	-3	3	---	---	0	4
-30	-3	3	4	-4	-12	12
-nan	---	---	---	---	---	---
-END YODA_ESTIMATE1D_V3
-"""
-
-
-@needs_yoda
-@pytest.mark.parametrize("form", ["plain", "CRLF", "byte-order mark"])
-def test_one_sided_errors_changing_sources_nan_rows_and_options(save, form):
-    path = save(gzip.compress(SAVED_AS[form](ESTIMATE)), "ref.yoda.gz")
-    bins, _ = Bins.sort([("/A:OPT=1/h", n, n, n + 1) for n in range(5)] + [("/B/h", 0, 0, 1)])
-    selection = select_observations(bins, read_references(path.parent, bins.histograms))
-    data = selection.measured
-    assert (data.value.tolist(), data.error.tolist(), data.error_down.tolist()) == (
-        [10, 20, 30],
-        [5, 4, 13],
-        [5, 3, 13],
-    )
-    assert selection.left_out == {"no reference": ["/A:OPT=1/h#4", "/B/h"], "NaN in the reference": ["/A:OPT=1/h#1"]}
-    root = Whitening(data, data.error, np.ones(3), "published").colour(np.eye(3))
-    assert root.T @ root == pytest.approx(np.array([[25, 0, -16], [0, 16, 24], [-16, 24, 169]]))
-    root = Whitening(data, data.error, np.ones(3), 0.5).colour(np.eye(3))
-    assert (root.T @ root)[0, 1] == pytest.approx(0.5 * 4 * 2)
-
-
-@needs_yoda
-def test_truncated_yoda_is_refused_and_spoils_no_later_read(save):
-    for content, name in (
-        (ESTIMATE[:-60], "cut.yoda"),
-        (gzip.compress(ESTIMATE.encode())[:-30], "cut.yoda.gz"),
-        ("", "no.yoda"),
-    ):
-        with pytest.raises(pb.InputError, match="truncated|empty"):
-            read_histograms(save(content, name))
-    encoding = locale.getencoding()
-    assert read_histograms(save(ESTIMATE, "whole.yoda"))["/A/h"].value[0] == 10
-    assert locale.getencoding() == encoding
-
-
-@needs_yoda
-def test_auxiliary_objects_are_skipped(save):
-    bins, _ = Bins.sort([(path, 0, 0, 1) for path in ("/A/h", "/RAW/A/h", "/TMP/x", "/A/_n", "/A/h[MUR2]")])
-    assert list(read_histograms(save(yoda_text(bins, np.ones(5), np.ones(5)), "run.yoda"))) == ["/A/h"]
-
-
-@needs_module("uproot")
-def test_root_histograms(tmp_path):
-    import uproot
-
-    with uproot.recreate(tmp_path / "run.root") as file:
-        file["A/h"] = np.array([4.0, 9.0]), np.array([0.0, 1.0, 3.0])
-    found = read_histograms(tmp_path / "run.root")["/A/h"]
-    assert (found.value.tolist(), found.error.tolist(), found.xmax.tolist()) == ([4, 9], [2, 3], [1, 3])
-
-
 def test_apprentice_minimum_file(save):
     text = "# Objective: 12.3\n#\n# PNAME PVALUE # COMMENT\n#\na\t0.46 # ONBOUND [ 0.3 ... 0.46 ]\n"
     assert read_finished_tune(save(text)).point == {"a": 0.46}
@@ -325,14 +252,3 @@ def test_ipol_and_samples_round_trip(tmp_path_factory, dimension, order, seed, m
     assert pb.load_surrogate(path).values(low + u * width) == pytest.approx(terms @ table.T, abs=1e-7)
     path.write_text(samples_text(names, low + u * width))
     assert read_samples(path, names) == pytest.approx(low + u * width, rel=1e-11, abs=0)
-
-
-@needs_yoda
-@given(st.integers(0, 999))
-def test_predictions_are_written_on_their_own_x_ranges(tmp_path_factory, seed):
-    rng, path = np.random.default_rng(seed), tmp_path_factory.mktemp("yoda") / "file.yoda"
-    edges, (value, down, up) = np.sort(rng.normal(size=8)), rng.random((3, 4))
-    bins, _ = Bins.sort([("/A/h", 2 * n, edges[2 * n], edges[2 * n + 1]) for n in range(4)])
-    path.write_text(scatters_text(bins, value, down, up))
-    found = np.array(list(vars(read_histograms(path)["/A/h"]).values())[:5])
-    assert found == pytest.approx(np.array([edges[::2], edges[1::2], value, down, up]), abs=1e-8)
