@@ -4,16 +4,15 @@ import importlib
 from typing import Any
 
 __version__ = "0.1.0"
+FORMAT = 1  # of the files that this release stores
 
 # Each is imported on first use, so that a command loads only the libraries that it needs.
 _PUBLIC = {
     "errors": ("InputError", "ProfBayesError"),
-    "surrogate.fitting": ("FitOptions",),
+    "model.spec": ("ErrorModel", "FitOptions", "MinuitOptions", "SearchOptions", "TuneSpec"),
     "stats.objective": ("Objective",),
-    "model.problem": ("ErrorModel", "Problem"),
+    "model.problem": ("Problem", "Target"),
     "model.result": ("MinuitFit", "Posterior", "Result"),
-    "methods.minuit": ("MinuitOptions",),
-    "methods.bayesopt": ("SearchOptions",),
     "studies.closure": ("closure",),
     "studies.compare": ("compare",),
     "studies.compare_methods": ("run_methods",),

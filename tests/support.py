@@ -16,12 +16,13 @@ import pytest
 from prof_bayes.cli.main import main
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.histogram import Histogram
-from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.problem import Problem
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.model.spec import ErrorModel
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.surrogate.polynomial import Response
-from prof_bayes.surrogate.surrogate import Patch, Surrogate
+from prof_bayes.surrogate.polynomial_surrogate import Patch, PolynomialSurrogate
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("PROF_BAYES_DATA", ROOT.parent / "shared" / "data"))
@@ -91,7 +92,7 @@ def problem_with(surrogate, data, error, weights=1.0, errors=STATED, **space):
     measured = select_observations(bins, references_of(bins, np.asarray(data, dtype=float), error)).measured
     box = dict(zip(surrogate.names, zip(surrogate.low, surrogate.high, strict=True), strict=True))
     weighted = replace(measured, weight=measured.weight * weights)
-    return Problem(ParameterSpace.build(box, **space), weighted, surrogate, errors)
+    return Problem(ParameterSpace.build(box, **space), weighted, surrogate, errors=errors)
 
 
 def polynomial_problem(coefficients, dimension, data, error, histograms=1, mc_error=0.0, names=None, **more):
@@ -100,7 +101,7 @@ def polynomial_problem(coefficients, dimension, data, error, histograms=1, mc_er
     errors = Response(low, high, np.broadcast_to(mc_error, len(table))[:, None].astype(float))
     patch = Patch(low, high, Response(low, high, table), errors)
     names = tuple(names or "abcdefghijklmnopqrstuvwxyz"[:dimension])
-    return problem_with(Surrogate(names, make_bins(len(table), histograms), (patch,)), data, error, **more)
+    return problem_with(PolynomialSurrogate(names, make_bins(len(table), histograms), (patch,)), data, error, **more)
 
 
 def linear_problem(dimension=3, bins=24, histograms=4, seed=0, error=0.1, **more):

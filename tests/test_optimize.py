@@ -21,9 +21,10 @@ from prof_bayes.formats.params import read_params
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.runs import read_run, read_runs
 from prof_bayes.formats.weights import read_weights
-from prof_bayes.methods.bayesopt import SearchOptions
+from prof_bayes.methods.bayesopt import plan_stages
 from prof_bayes.methods.bayesopt_emulator import Emulator
 from prof_bayes.methods.bayesopt_region import Region
+from prof_bayes.model.spec import SearchOptions
 from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.storage import load_result
@@ -188,9 +189,9 @@ def test_a_budget_that_is_too_small_is_refused_before_any_run(capsys):
 @pytest.mark.parametrize("jobs", [1, 7, 100])
 def test_every_worker_has_a_run_in_every_stage(jobs):
     options = SearchOptions(budget=2_000_000)
-    counts, sizes = np.transpose(options.schedule(6, jobs))
+    counts, sizes = np.transpose(plan_stages(options, 6, jobs))
     assert counts.min() >= jobs and counts @ sizes + options.events <= options.budget
-    assert replace(options, budget=4_000_000).schedule(6, jobs)[-1][1] > 2 * sizes[-1]
+    assert plan_stages(replace(options, budget=4_000_000), 6, jobs)[-1][1] > 2 * sizes[-1]
 
 
 def test_the_emulator_trusts_large_runs_and_beats_their_noise():

@@ -27,7 +27,7 @@ from support import (
 )
 
 from prof_bayes.formats.runs import read_runs
-from prof_bayes.methods.minuit import MinuitOptions
+from prof_bayes.model.spec import MinuitOptions
 from prof_bayes.report import minuit_plots
 from prof_bayes.report.gallery import observable_blocks
 from prof_bayes.report.joint import Joint

@@ -24,11 +24,12 @@ def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.text import json_text
     from prof_bayes.report.tables import closure_text
     from prof_bayes.studies.closure import closure
+    from prof_bayes.studies.inputs import problem_of
     from prof_bayes.studies.ipol import build_surrogate, load_runs
 
-    problem_flags.references_from(args)
+    target = problem_flags.target_spec(args)
     runs, options = load_runs(args.runs, jobs=args.jobs), problem_flags.fit_options(args)
-    problem = problem_flags.problem_from(args, build_surrogate(runs, options, seed=args.seed))
+    problem = problem_of(target, build_surrogate(runs, options, seed=args.seed))
     with staged_output(args.outdir, "closure", problem.input_files) as stage:
         record = closure(problem, runs, options, trials=args.trials, seed=args.seed, jobs=args.jobs)
         (stage / "closure.json").write_text(json_text(record))

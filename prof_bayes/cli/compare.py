@@ -8,17 +8,14 @@ Fresh runs are kept in DIR/runs, and repeating the command reuses them.
 
 import argparse
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from prof_bayes.cli import generator_flags, problem_flags
 from prof_bayes.cli.common import add_shared_flags, at_least, say
-from prof_bayes.cli.search_flags import DEFAULT_EVENTS, add_search_flags, objective_from, optimize_from
+from prof_bayes.cli.search_flags import DEFAULT_EVENTS, add_search_flags, objective_from, search_from
 from prof_bayes.errors import InputError
-
-if TYPE_CHECKING:
-    from prof_bayes.model.problem import Problem
-    from prof_bayes.model.result import Result
+from prof_bayes.model.spec import TuneSpec
 
 _SURROGATE_METHODS = "minuit,nested,mcmc"
 
@@ -67,11 +64,15 @@ def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.limits import read_ranges
     from prof_bayes.formats.outputs import RESULT, staged_output
     from prof_bayes.formats.text import json_text
+    from prof_bayes.methods.registry import Live
     from prof_bayes.report.comparison_tables import comparison_text
     from prof_bayes.report.page import write_report
+    from prof_bayes.stats.objective import Objective
     from prof_bayes.studies.compare import compare
     from prof_bayes.studies.compare_methods import run_methods
     from prof_bayes.studies.compare_tunes import Tune, common_problem, load_tune
+    from prof_bayes.studies.inputs import problem_of, surrogate_of
+    from prof_bayes.studies.references import References
     from prof_bayes.studies.storage import write_result
 
     sources = [word for word in args.inputs if not _is_tune(Path(word))]
@@ -81,26 +82,32 @@ def run(args: argparse.Namespace) -> None:
     finished = {name: load_tune(path) for name, path in paths.items()}
     args.filter |= "professor" in methods  # its own surrogate may give such a bin no error at all, and stop
     problem = None
+    spec = TuneSpec(seed=args.seed, search=search_from(args), professor=args.professor, jobs=args.jobs)
     if sources or methods or args.references or args.rivet:
-        problem = problem_flags.problem_from(args, problem_flags.surrogate_from(args, sources or ["ipol.dat"]))
+        spec = replace(
+            spec,
+            target=problem_flags.target_spec(args),
+            surrogate=problem_flags.surrogate_spec(args, sources or ["ipol.dat"]),
+        )
+        references = References(spec.target.references)
+        problem = problem_of(spec.target, surrogate_of(spec, references), references)
     elif args.weights or args.hold_out or args.limits or args.priors or args.constraint:
         raise InputError("-w, --hold-out, --limits, --priors and --constraint need an ipol file or runs, and -d REF")
     common = common_problem(problem, finished)
     store = generator_flags.store_from(args, common.space.ranges, str(Path(args.outdir, "runs")), "compare")
 
-    def optimizer(problem: "Problem") -> "Result":
-        return optimize_from(
-            args, read_ranges(args.ranges) if args.ranges else common.space.ranges, Path(args.outdir, "bayesopt-runs")
-        )
+    ranges = read_ranges(args.ranges) if args.ranges else None
+    live = None
+    if store is not None:
+        generator = generator_flags.generator_from(args, ranges, check=False) if ranges else store.generator
+        live = Live(generator, args.outdir, store.workers)
 
     files = [file for path in paths.values() for file in (path, *path.glob("*"))]
     with staged_output(args.outdir, RESULT, [*common.input_files, *files]) as stage, store or nullcontext():
-        order = args.order if isinstance(args.order, int) else None
-        settings = {"professor": args.professor, "professor_order": order, "optimizer": store and optimizer}
-        results = run_methods(problem or common, methods, seed=args.seed, jobs=args.jobs, **settings)
+        results = run_methods(problem or common, methods, spec, live, ranges)
         tunes = {name: Tune.of(result) for name, result in results.items()} | finished
         events = generator_flags.events_from(args, DEFAULT_EVENTS)
-        objective = objective_from(args, common.errors)
+        objective = Objective.of(objective_from(args, common.errors))
         record = compare(
             tunes, problem, objective=objective, store=store, replicas=args.replicas, events=events, seed=args.seed
         )

@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--limits", metavar="FILE", help="keep the runs strictly inside these")
     group.add_argument("--rc", type=combination, metavar="FILE:N", help="keep the runs named on line N (from 0)")
     group.add_argument("--medianfilt", type=float, metavar="K", help="by bin, keep relative errors < K × median")
-    group.add_argument("-d", "--datadir", dest="references", metavar="REF", help="validate against these data too")
+    data = group.add_mutually_exclusive_group()
+    data.add_argument("-d", "--datadir", dest="references", metavar="REF", help="validate against these data too")
+    data.add_argument("-R", "--rivet", action="store_true", help="or against Rivet's reference data")
     group = add_fit_flags(parser)
     group.add_argument("--auto-omin", type=at_least(0), default=1, metavar="N", help="lowest order (default: 1)")
     group.add_argument("--auto-omax", type=at_least(0), default=4, metavar="N", help="highest order (default: 4)")
@@ -41,7 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import refuse_overwrite
     from prof_bayes.report.tables import left_out_text, validation_text
+    from prof_bayes.storage.surrogates import refuse_other_files
     from prof_bayes.studies.ipol import build_surrogate, load_runs, save_surrogate
+    from prof_bayes.studies.references import References
 
     if args.logy:
         raise InputError("--logy is refused: an ipol file cannot mark logarithms, so they would be tuned as values")
@@ -49,13 +53,15 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--split and --subspace do not work in prof2-ipol either: select runs with --limits or --rc")
     path = Path(args.outdir or "", args.ipol)
     refuse_overwrite([path], filter(None, [args.weights, args.limits, args.references, args.rc and args.rc[0]]))
+    refuse_other_files(path)
+    references = References(args.references) if args.references or args.rivet else None
     search = {"min_order": args.auto_omin, "max_order": args.auto_omax, "folds": args.auto_nit}
     options = fit_options(args, **search, split=args.auto_split, median_filter=args.medianfilt)
     runs = load_runs(
         args.runs, weights=args.weights, limits=args.limits, combination=args.rc, params_name=args.pname, jobs=args.jobs
     )
-    surrogate = build_surrogate(runs, options, references=args.references, seed=args.seed)
-    save_surrogate(surrogate, runs, path, source=args.runs, summary=args.summ)
+    surrogate = build_surrogate(runs, options, references=references, seed=args.seed)
+    save_surrogate(surrogate, runs, path, source=args.runs, summary=args.summ, params_name=args.pname)
     assert surrogate.validation is not None
     lost = left_out_text(surrogate.left_out).splitlines()
     say(args, validation_text(surrogate.validation), lost, f"Written to {path}, with its noise and validation")

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from prof_bayes.cli import problem_flags
 from prof_bayes.cli.common import add_shared_flags, say
-from prof_bayes.cli.generator_flags import add_generator_flags, events_from
-from prof_bayes.cli.search_flags import DEFAULT_EVENTS, add_search_flags, optimize_from
+from prof_bayes.cli.generator_flags import add_generator_flags, events_from, generator_from, workers_from
+from prof_bayes.cli.search_flags import DEFAULT_EVENTS, add_search_flags, search_from
 from prof_bayes.errors import InputError
+from prof_bayes.model.spec import TuneSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +26,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.limits import read_ranges
+    from prof_bayes.methods.registry import Live
     from prof_bayes.report.tables import result_text
+    from prof_bayes.studies.inputs import TargetFiles
     from prof_bayes.studies.storage import save_result
+    from prof_bayes.studies.tune import run_method
 
     if args.ranges is None:
         raise InputError("give the ranges to search with --ranges FILE")
-    result = optimize_from(args, read_ranges(args.ranges), Path(args.outdir, "runs"))
+    ranges = read_ranges(args.ranges)
+    spec = TuneSpec("bayesopt", args.seed, problem_flags.target_spec(args), search=search_from(args))
+    live = Live(generator_from(args, ranges, check=False), Path(args.outdir, "runs"), workers_from(args))
+    result = run_method(TargetFiles(spec.target, ranges), spec, live)
     events = events_from(args, DEFAULT_EVENTS)
     result = replace(result, details=result.details | {"command": args.command_line})
     save_result(result, args.outdir, [args.ranges, *args.card])

@@ -1,15 +1,11 @@
 """The flags that describe a tuning problem, and the Problem that they give."""
 
 import argparse
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from prof_bayes.cli.common import at_least
 from prof_bayes.errors import InputError
-
-if TYPE_CHECKING:
-    from prof_bayes.model.problem import ErrorModel, Problem
-    from prof_bayes.surrogate.fitting import FitOptions
-    from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.model.spec import ErrorModel, FitOptions, SurrogateSpec, TargetSpec
 
 
 def correlation(word: str) -> float | str:
@@ -22,6 +18,7 @@ def order(word: str) -> int | str:
 
 def add_fit_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("fitting a surrogate to runs")
+    group.add_argument("--surrogate", default=FitOptions.kind, metavar="KIND", help="(default: %(default)s)")
     group.add_argument("--order", type=order, metavar="N", help="degree, or auto (the default; 3 with least-squares)")
     group.add_argument(
         "--fit", choices=("auto", "shrunk", "least-squares"), default="auto",
@@ -32,12 +29,10 @@ def add_fit_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
-def fit_options(args: argparse.Namespace, **more: Any) -> "FitOptions":
-    from prof_bayes.surrogate.fitting import FitOptions
-
+def fit_options(args: argparse.Namespace, **more: Any) -> FitOptions:
     degree = 3 if args.order is None and args.fit == "least-squares" else args.order
     fit = None if args.fit == "auto" else args.fit
-    return FitOptions(None if degree == "auto" else degree, fit, args.ierr, args.eorder, **more)
+    return FitOptions(None if degree == "auto" else degree, fit, args.ierr, args.eorder, kind=args.surrogate, **more)
 
 
 def add_data_flags(parser: argparse.ArgumentParser, several: bool = False) -> None:
@@ -78,6 +73,7 @@ def add_surrogate_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("the surrogate")
     group.add_argument("-e", "--errors-file", metavar="FILE", help="Apprentice's approximation of the MC errors")
     group.add_argument("-r", "--runsdir", metavar="RUNS", help="the runs behind the ipol file, to measure its noise")
+    group.add_argument("--pname", "--pfile", metavar="REGEX", help="the runs' parameter files (default: params.dat)")
     group.add_argument("--limit-errs", action="store_true", help="cap MC errors at the largest in the runs")
     add_fit_flags(parser)
 
@@ -88,45 +84,25 @@ def references_from(args: argparse.Namespace) -> str | None:
     return args.references
 
 
-def surrogate_from(args: argparse.Namespace, sources: list[str]) -> "Surrogate":
-    from prof_bayes.studies.inputs import load_surrogate
-
-    return load_surrogate(
-        sources,
-        errors_file=args.errors_file,
-        runs=args.runsdir,
-        limit_errors=args.limit_errs,
-        fit=fit_options(args),
-        references=references_from(args),
-        seed=args.seed,
-        jobs=args.jobs,
-    )
+def surrogate_spec(args: argparse.Namespace, sources: list[str]) -> SurrogateSpec:
+    return SurrogateSpec(tuple(sources), args.errors_file, args.runsdir, args.pname, args.limit_errs, fit_options(args))
 
 
-def errors_from(args: argparse.Namespace) -> "ErrorModel":
-    from prof_bayes.model.problem import ErrorModel
-
+def errors_from(args: argparse.Namespace) -> ErrorModel:
+    calibrated = args.errors == "calibrated"
     return ErrorModel(
-        args.errors == "calibrated",
-        args.theory_error,
-        args.data_errors_only,
-        args.correlation,
-        args.weight_power,
-        args.group_by,
+        calibrated, args.theory_error, args.data_errors_only, args.correlation, args.weight_power, args.group_by
     )
 
 
-def problem_from(args: argparse.Namespace, surrogate: "Surrogate") -> "Problem":
-    from prof_bayes.studies.inputs import load_problem
-
-    return load_problem(
-        surrogate,
-        references_from(args),
+def target_spec(args: argparse.Namespace) -> TargetSpec:
+    return TargetSpec(
+        references=references_from(args),
         weights=args.weights,
         limits=args.limits,
         priors=args.priors,
-        constraints=args.constraint,
+        constraints=tuple(args.constraint),
         errors=errors_from(args),
         filter_errors=args.filter,
-        hold_out=getattr(args, "hold_out", ()),
+        hold_out=tuple(getattr(args, "hold_out", ())),
     )

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from prof_bayes.cli import problem_flags
 from prof_bayes.cli.common import add_shared_flags, at_least, say
+from prof_bayes.model.spec import MinuitOptions, SamplerOptions, TuneSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,12 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("Minuit")
     group.add_argument("-x", "--allow-extrapolation", action="store_true", help="let Minuit leave the sampled box")
     group.add_argument("--norm-weights", action="store_true", help="divide the weights by their sum over all bins")
-    group.add_argument("--gof-function", default="chi2", metavar="NAME",
+    group.add_argument("--gof-function", default=MinuitOptions.gof_function, metavar="NAME",
                        choices=("chi2", "chiRegularized", "tanhChi2", "chi2xsec", "sigmoidChi2"),
                        help="%(choices)s")  # fmt: skip
-    group.add_argument("-s", "--strategy", type=int, choices=(0, 1, 2), default=2, help="(default: 2)")
-    group.add_argument("--max-attempts", type=at_least(1), default=10, metavar="N", help="(default: 10)")
-    group.add_argument("--max-calls", type=at_least(1), default=10_000, metavar="N", help="(default: 10000)")
+    group.add_argument(
+        "-s", "--strategy", type=int, choices=(0, 1, 2), default=MinuitOptions.strategy, help="(default: 2)"
+    )
+    group.add_argument(
+        "--max-attempts", type=at_least(1), default=MinuitOptions.max_attempts, metavar="N", help="(default: 10)"
+    )
+    group.add_argument(
+        "--max-calls", type=at_least(1), default=MinuitOptions.max_calls, metavar="N", help="(default: 10000)"
+    )
     group.add_argument("--scan-num", type=at_least(0), default=0, metavar="N", help="start at the best of N points")
     group.add_argument("--scan-sampler", choices=("uniform", "latin", "sobol"), default="uniform")
     group.add_argument("--scan-seed", type=at_least(0), default=0, metavar="N")
@@ -60,20 +67,31 @@ def _variants(args: argparse.Namespace) -> dict[str, argparse.Namespace]:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import RESULT, staged_output
-    from prof_bayes.methods.minuit import MinuitOptions
     from prof_bayes.report.tables import result_text, variants_text
+    from prof_bayes.studies.inputs import problem_of, surrogate_of
+    from prof_bayes.studies.references import References
     from prof_bayes.studies.storage import write_result
-    from prof_bayes.studies.tune import tune
+    from prof_bayes.studies.tune import run_method, sampler_method
 
-    surrogate = problem_flags.surrogate_from(args, args.ipol)
-    problems = {label: problem_flags.problem_from(flags, surrogate) for label, flags in _variants(args).items()}
+    sizes = SamplerOptions(args.live_points, args.chains, args.steps)
     minuit = MinuitOptions(**{field.name: getattr(args, field.name) for field in fields(MinuitOptions)})
-    sizes = {"live_points": args.live_points, "chains": args.chains, "steps": args.steps}
+    spec = TuneSpec(
+        sampler_method(args.sampler, sizes),
+        args.seed,
+        surrogate=problem_flags.surrogate_spec(args, args.ipol),
+        minuit=minuit,
+        sampler=sizes,
+        jobs=args.jobs,
+    )
+    references = References(problem_flags.references_from(args))
+    surrogate = surrogate_of(spec, references)
+    targets = {label: problem_flags.target_spec(flags) for label, flags in _variants(args).items()}
+    problems = {label: problem_of(target, surrogate, references) for label, target in targets.items()}
     inputs = [file for problem in problems.values() for file in problem.input_files]
     results = {}
     with staged_output(args.outdir, RESULT, inputs) as stage:
         for label, problem in problems.items():
-            result = tune(problem, args.sampler, seed=args.seed, minuit=minuit, **sizes)
+            result = run_method(problem, spec)
             results[label] = replace(result, details=result.details | {"command": args.command_line})
             write_result(results[label], stage / label)
             if args.profiles or args.contours:

@@ -17,6 +17,7 @@ from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.model.spec import SearchOptions
 from prof_bayes.progress import log
 from prof_bayes.stats.objective import Objective
 
@@ -29,45 +30,6 @@ _STAGES, _GROWTH = 9, 1.5
 _CLOUD_SIZE = 512
 _SHRINKING = 0.35  # of the region's median excess in χ², each stage
 _REACH, _MODELLED, _NEARBY = 1.6, 5.0, 1.5  # radii of the region: to move to, to learn from, to sample with
-
-
-@dataclass(frozen=True)
-class SearchOptions:
-    """`budget` includes the confirming run of `events`, the size at which the objective is meant.
-
-    `runs` is how many equal runs `ei` and `qnei` divide the rest into: the paper's set-up has 175.
-    """
-
-    budget: int
-    events: int = 250_000
-    acquisition: str = "bins"
-    objective: Objective = Objective()
-    runs: int = 175
-    seed: int = 0
-
-    def schedule(self, dimension: int, jobs: int) -> list[tuple[int, int]]:
-        """For each stage, how many runs and how many events in each."""
-        if self.acquisition not in ACQUISITIONS:
-            raise InputError(f"the acquisition is one of {', '.join(ACQUISITIONS)}, not {self.acquisition}")
-        if not 1 <= dimension <= MAX_PARAMETERS:
-            raise InputError(f"an optimisation takes 1 to {MAX_PARAMETERS} free parameters, not {dimension}")
-        if self.acquisition == "bins":
-            counts = [max(8 * dimension + 16, jobs)] + [max(4 * dimension, 8, jobs)] * (_STAGES - 1)
-            sizes = _GROWTH ** np.arange(_STAGES)
-        else:
-            require("botorch")
-            first = max(4 * dimension + 1, jobs)
-            if self.runs <= first:
-                raise InputError(f"the Sobol start alone takes {first} runs, so {self.runs} are too few")
-            counts = [first] + [min(jobs, self.runs - done) for done in range(first, self.runs, jobs)]
-            sizes = np.ones(len(counts))
-        if sum(counts) > MAX_RUNS:
-            raise InputError(f"{sum(counts)} runs are more than the limit of {MAX_RUNS}: lower -j or --runs")
-        smallest = (self.budget - self.events) / (counts @ sizes)
-        if smallest < FEWEST_EVENTS:
-            needed = self.events + int(np.ceil(FEWEST_EVENTS * (counts @ sizes)))
-            raise InputError(f"the budget must be {needed} events or more, {self.events} of them to confirm the answer")
-        return [(count, int(smallest * size)) for count, size in zip(counts, sizes, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,6 +57,31 @@ class _Estimate:
     unit: np.ndarray
     chi2: float
     radius: Callable[[np.ndarray], np.ndarray]
+
+
+def plan_stages(options: SearchOptions, dimension: int, jobs: int) -> list[tuple[int, int]]:
+    """For each stage, how many runs and how many events in each."""
+    if options.acquisition not in ACQUISITIONS:
+        raise InputError(f"the acquisition is one of {', '.join(ACQUISITIONS)}, not {options.acquisition}")
+    if not 1 <= dimension <= MAX_PARAMETERS:
+        raise InputError(f"an optimisation takes 1 to {MAX_PARAMETERS} free parameters, not {dimension}")
+    if options.acquisition == "bins":
+        counts = [max(8 * dimension + 16, jobs)] + [max(4 * dimension, 8, jobs)] * (_STAGES - 1)
+        sizes = _GROWTH ** np.arange(_STAGES)
+    else:
+        require("botorch")
+        first = max(4 * dimension + 1, jobs)
+        if options.runs <= first:
+            raise InputError(f"the Sobol start alone takes {first} runs, so {options.runs} are too few")
+        counts = [first] + [min(jobs, options.runs - done) for done in range(first, options.runs, jobs)]
+        sizes = np.ones(len(counts))
+    if sum(counts) > MAX_RUNS:
+        raise InputError(f"{sum(counts)} runs are more than the limit of {MAX_RUNS}: lower -j or --runs")
+    smallest = (options.budget - options.events) / (counts @ sizes)
+    if smallest < FEWEST_EVENTS:
+        needed = options.events + int(np.ceil(FEWEST_EVENTS * (counts @ sizes)))
+        raise InputError(f"the budget must be {needed} events or more, {options.events} of them to confirm the answer")
+    return [(count, int(smallest * size)) for count, size in zip(counts, sizes, strict=True)]
 
 
 def _by_bins(trials: Trials, schedule: list[tuple[int, int]], region: Region, seed: int) -> Iterator[_Estimate]:
@@ -174,8 +161,8 @@ def search(
     store: RunStore, space: ParameterSpace, observe: Callable[[Runs], Observations], options: SearchOptions
 ) -> Search:
     """Optimise with the runs of an open store. `observe` gives the data to fit, for the bins of some runs."""
-    schedule = options.schedule(space.dimension, store.workers.jobs)
-    trials = Trials(store, space, observe, options.objective, options.events)
+    schedule = plan_stages(options, space.dimension, store.workers.jobs)
+    trials = Trials(store, space, observe, Objective.of(options.objective), options.events)
     size = max(_CLOUD_SIZE, 4 * schedule[0][0])
     region = Region(unit_design(size, space.dimension, trials.allowed, "sobol", options.seed))
     if options.acquisition == "bins":
@@ -200,7 +187,7 @@ def search(
     radii = estimate.radius(trials.units)
     return Search(
         point=trials.runs[-1].point,
-        objective=float(options.objective(trials.data, trials.values[-1], trials.errors[-1])),
+        objective=float(trials.objective(trials.data, trials.values[-1], trials.errors[-1])),
         history=history,
         events=trials.spent,
         runs=trials.runs,

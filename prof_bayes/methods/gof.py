@@ -7,6 +7,7 @@ import numpy as np
 from prof_bayes.errors import InputError
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
+from prof_bayes.stats.covariance import variance
 from prof_bayes.stats.likelihood import Residuals, not_a_number
 from prof_bayes.stats.whitening import Whitening
 
@@ -45,14 +46,14 @@ class GoodnessOfFit:
         data = problem.data
         self.problem, self._loss = problem, LOSSES[function]
         self.shares = _cross_section_shares(data, weight) if function == "chi2xsec" else weight**2
-        self._data_variance = data.error**2 + (problem.errors.theory_error / 100 * data.value) ** 2
         self._fixed_errors: Residuals | None = None
-        patch, *others = problem.model.patches
-        if function.startswith("chi2") and not (others or patch.error.order or data.normalised):
-            self._fixed_errors = Residuals(problem, Whitening(data, np.sqrt(self._variance(patch.low)), self.shares))
+        if function.startswith("chi2") and problem.model.constant_errors and not data.normalised:
+            self._fixed_errors = Residuals(
+                problem, Whitening(data, np.sqrt(self._variance(problem.model.low)), self.shares)
+            )
 
     def _variance(self, point: np.ndarray) -> np.ndarray:
-        return self._data_variance + self.problem.mc_errors(point) ** 2
+        return variance(self.problem.data, self.problem.mc_errors(point), self.problem.errors.theory_error)
 
     def by_bin(self, point: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):

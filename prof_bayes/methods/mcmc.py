@@ -5,7 +5,7 @@ import numpy as np
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.methods.convergence import effective_samples, r_hat
 from prof_bayes.methods.proposals import Mixture, covariance_root, fitted
-from prof_bayes.methods.sampling import sampled_result
+from prof_bayes.methods.sampling import beside_minuit, sampled_result
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
@@ -139,3 +139,6 @@ def sample_mcmc(problem: Problem, seed: int = 0, chains: int | None = None, step
     }
     found = {"ess": float(min(ess.min(), len(u))), "r_hat": max(overall, each.max()), "diagnostics": diagnostics}
     return sampled_result("mcmc", approximation, rng.permutation(u), seed, notes, **found)
+
+
+METHOD = beside_minuit(lambda problem, spec: sample_mcmc(problem, spec.seed, spec.sampler.chains, spec.sampler.steps))

@@ -1,33 +1,19 @@
 """Professor's tune: MIGRAD on its goodness of fit."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 import numpy as np
 from iminuit import Minuit
 
 from prof_bayes.errors import InputError
 from prof_bayes.methods.gof import GoodnessOfFit
+from prof_bayes.methods.registry import SurrogateMethod
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import MinuitFit, Result
+from prof_bayes.model.spec import MinuitOptions
 from prof_bayes.stats.diagnostics import point_warnings
 from prof_bayes.stats.modes import constrained_minimum
-
-
-@dataclass(frozen=True)
-class MinuitOptions:
-    """The flags of prof2-tune, with its defaults."""
-
-    gof_function: str = "chi2"
-    norm_weights: bool = False
-    allow_extrapolation: bool = False
-    strategy: int = 2
-    max_attempts: int = 10
-    max_calls: int = 10_000
-    scan_num: int = 0
-    scan_sampler: str = "uniform"
-    scan_seed: int = 0
-    minos: bool = False
 
 
 def goodness_of_fit(problem: Problem, options: MinuitOptions) -> GoodnessOfFit:
@@ -116,3 +102,6 @@ def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result
     if options.gof_function == "chi2xsec" and not gof.shares.all():
         warnings.append(Notice("methods.bins_without_width", *problem.data.bins.names(gof.shares == 0)))
     return Result("minuit", problem, fit.point, minuit=fit, warnings=tuple(warnings))
+
+
+METHOD = SurrogateMethod(lambda problem, spec: fit_minuit(problem, spec.minuit))

@@ -14,7 +14,7 @@ from dynesty.internal_samplers import InternalSampler, SamplerReturn
 from scipy.special import logsumexp
 
 from prof_bayes.errors import InputError, ProfBayesError
-from prof_bayes.methods.sampling import sampled_result
+from prof_bayes.methods.sampling import beside_minuit, sampled_result
 from prof_bayes.methods.walkers import Walkers
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
@@ -156,3 +156,6 @@ def sample_nested(
     }
     found = {"ess": float(ess), "log_z": float(log_z + offset), "log_z_error": log_z_error, "diagnostics": diagnostics}
     return sampled_result("nested", approximation, run.u[rng.permutation(chosen)], seed, notes, **found)
+
+
+METHOD = beside_minuit(lambda problem, spec: sample_nested(problem, spec.seed, spec.sampler.live_points))

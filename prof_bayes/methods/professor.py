@@ -13,20 +13,22 @@ from pathlib import Path
 import numpy as np
 
 from prof_bayes.errors import FilePath, InputError, ProfBayesError
+from prof_bayes.formats.ipol import read_ipol
 from prof_bayes.formats.params import write_params
 from prof_bayes.formats.results import read_finished_tune
 from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.text import read_text
+from prof_bayes.methods.registry import SurrogateMethod
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.model.runs import Runs
-from prof_bayes.stats.diagnostics import diagnose, point_warnings
-from prof_bayes.surrogate.storage import read_surrogate
-from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.model.spec import TuneSpec
+from prof_bayes.stats.diagnostics import point_warnings
+from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate
 
 DEFAULT_ORDER = 3
 
@@ -75,11 +77,12 @@ def _write_runs(runs: Runs, problem: Problem, aliases: dict[str, str], directory
         (directory / f"{index:06}" / "run.yoda").write_text(scatters_text(runs.bins, values, errors, errors))
 
 
-def run_professor(
-    problem: Problem, directory: FilePath | None = None, order: int | None = None, jobs: int = 1
-) -> Result:
-    """Professor fits its own surrogate to the problem's runs: a cubic, if `order` is None and they allow one."""
-    programs, space, sources = find_professor(directory), problem.space, problem.sources.get("surrogate", [])
+def run_professor(problem: Problem, spec: TuneSpec) -> Result:
+    """Professor fits its own surrogate to the problem's runs: a cubic, if the spec gives no order and they allow one."""
+    programs = find_professor(spec.professor)
+    space = problem.space
+    sources = problem.sources.get("surrogate", [])
+    order = spec.surrogate.fit.order
     if not sources or any(source.lower().endswith(".json") for source in sources):
         raise InputError("the method `professor` needs runs or ipol files")
     # prof2-tune makes Python variables of the names, which StringZ:aLund cannot be.
@@ -96,10 +99,12 @@ def run_professor(
         ipols = [work / f"ipol{index}.dat" for index in range(len(sources))]
         for source, ipol in zip(sources, ipols, strict=True):
             if is_runs(source):
-                runs = read_runs(source, jobs=jobs)
+                runs = read_runs(source, params_name=spec.surrogate.params_name or "params.dat", jobs=spec.jobs)
                 _write_runs(runs, problem, aliases, work / ipol.stem)
                 allowed = max(n for n in range(DEFAULT_ORDER + 1) if comb(len(aliases) + n, n) <= len(runs))
-                call("prof2-ipol", ipol.stem, ipol.name, "--order", allowed if order is None else order, "-j", jobs)
+                call(
+                    "prof2-ipol", ipol.stem, ipol.name, "--order", allowed if order is None else order, "-j", spec.jobs
+                )
             else:
                 header = f"ParamNames: {' '.join(aliases.values())}"
                 ipol.write_text(re.sub(r"(?m)^\s*ParamNames:.*$", header, read_text(source), count=1))
@@ -114,7 +119,8 @@ def run_professor(
             read_finished_tune(work / "tune" / "results.txt"),
             space.named(np.load(work / "tune" / "tune.npy")),
         )
-        own = replace(Surrogate.join([read_surrogate(ipol)[0] for ipol in ipols]), names=space.names)
+        parts = [PolynomialSurrogate.from_file(read_ipol(ipol)) for ipol in ipols]
+        own = replace(PolynomialSurrogate.join(parts), names=space.names)
 
     own_problem = replace(
         problem, surrogate=own, measured=problem.measured.select(own.bins.rows_of(problem.measured.bins) >= 0)
@@ -123,8 +129,8 @@ def run_professor(
     warnings = point_warnings(own_problem, point, "professor")
     if space.constraints or space.priors:
         warnings.append(Notice("methods.professor_ignores_priors"))
-    details = {"professor": {"errors": errors, "gof": tune.gof}} | diagnose(own_problem, point, errors)
-    events = problem.surrogate.events
-    return Result(
-        "professor", own_problem, point, events=events, seconds=seconds, warnings=tuple(warnings), details=details
-    )
+    details = {"professor": {"errors": errors, "gof": tune.gof}}
+    return Result("professor", own_problem, point, seconds=seconds, warnings=tuple(warnings), details=details)
+
+
+METHOD = SurrogateMethod(run_professor, check=lambda spec: find_professor(spec.professor))

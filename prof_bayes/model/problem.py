@@ -1,8 +1,8 @@
 """What every method is given."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,45 +10,30 @@ from prof_bayes.errors import InputError
 from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
+from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
-from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.model.spec import ErrorModel, TargetSpec
+from prof_bayes.model.surrogate import Surrogate
 
-
-@dataclass(frozen=True)
-class ErrorModel:
-    """How residuals become a likelihood. `theory_error` is in percent of the data."""
-
-    calibrated: bool = True
-    theory_error: float = 0.0
-    data_errors_only: bool = False
-    correlation: float | Literal["published"] = 0.0
-    weight_power: int = 2
-    group_by: str = "histogram"
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.theory_error <= 100:
-            raise InputError(f"the theory error is a percentage from 0 to 100, not {self.theory_error}")
-        if self.correlation != "published" and (isinstance(self.correlation, str) or not 0 <= self.correlation <= 1):
-            raise InputError(f"the correlation is `published` or a number from 0 to 1, not {self.correlation}")
-        if self.weight_power not in (1, 2) or self.group_by not in ("histogram", "analysis"):
-            raise InputError("the weight power is 1 or 2, and groups are by histogram or by analysis")
+HELD_OUT = "held out"  # a key of `left_out`
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """`surrogate` predicts every bin that it knows, `measured` has those with data, `data` those to fit.
+class Target:
+    """What to fit. `measured` has every bin with data, and `data` those of positive weight.
 
     `sources` records the input files by role, and `weight_lines` the weights file's lines.
     """
 
     space: ParameterSpace
     measured: Observations
-    surrogate: Surrogate
+    _: KW_ONLY
     errors: ErrorModel = ErrorModel()
     left_out: dict[str, list[str]] = field(default_factory=dict)
     warnings: tuple[Notice, ...] = ()
     sources: dict[str, list[str]] = field(default_factory=dict)
     weight_lines: tuple[str, ...] = ()
+    spec: TargetSpec = TargetSpec()
 
     def __post_init__(self) -> None:
         if not (self.measured.weight > 0).any():
@@ -58,6 +43,48 @@ class Problem:
     @cached_property
     def data(self) -> Observations:
         return self.measured.select(self.measured.weight > 0)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """A mask of the measured bins that are kept for testing."""
+        return np.isin(self.measured.bins.paths, self.left_out.get(HELD_OUT, []))
+
+    def _within(self, predicted: Bins, exact: np.ndarray) -> dict[str, Any]:
+        """This target's fields, on the bins that have a prediction and an error. `exact` (predicted,) have no MC error."""
+        rows = predicted.rows_of(self.measured.bins)
+        errorless = exact[rows] & (self.measured.error == 0) & (self.measured.value * self.errors.theory_error == 0)
+        kept = (rows >= 0) & ~errorless
+        lost = self.measured.bins.names(~kept & (self.measured.weight > 0))
+        own = {entry.name: getattr(self, entry.name) for entry in fields(Target)}
+        listed = {"no prediction, or no error, in the generator's runs": lost} if lost else {}
+        return own | {"measured": self.measured.select(kept), "left_out": self.left_out | listed}
+
+    def for_runs(self, runs: Runs) -> "Target":
+        """On the bins that these runs can be judged on."""
+        runs = runs.select_bins(np.isfinite(runs.values).any(axis=0))
+        return Target(**self._within(runs.bins, (runs.errors == 0).any(axis=0)))
+
+    def for_surrogate(self, surrogate: Surrogate) -> "Problem":
+        """On the bins that this surrogate predicts."""
+        known = surrogate.select(surrogate.finite())
+        exact = known.errors((known.low + known.high) / 2) == 0
+        return Problem(**self._within(known.bins, exact), surrogate=surrogate)
+
+
+class OpenTarget(Protocol):
+    """A Target, or the files for one: only its runs tell which bins a live generator has."""
+
+    @property
+    def space(self) -> ParameterSpace: ...
+    def for_runs(self, runs: Runs) -> Target: ...
+    def for_surrogate(self, surrogate: Surrogate) -> "Problem": ...
+
+
+@dataclass(frozen=True, eq=False)
+class Problem(Target):
+    """A Target with a surrogate, which may predict more bins than are measured."""
+
+    surrogate: Surrogate
 
     @cached_property
     def model(self) -> Surrogate:

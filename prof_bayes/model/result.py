@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from prof_bayes import __version__
-from prof_bayes.formats.archive import FORMAT
+from prof_bayes import FORMAT, __version__
 from prof_bayes.model.notice import Notice, notices_json
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.model.spec import TuneSpec
 
 LEVELS = {"interval68": 0.682689, "interval95": 0.95}
 
@@ -104,13 +104,20 @@ class Result:
     seconds: float | None = None
     warnings: tuple[Notice, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
+    spec: TuneSpec | None = None
+
+    @property
+    def has_own_point(self) -> bool:
+        """Whether `point` is neither Minuit's nor the posterior's mode."""
+        return self.point not in (self.minuit and self.minuit.point, self.posterior and self.posterior.mode)
 
     @property
     def widths(self) -> dict[str, float]:
-        """Each parameter's σ: the posterior's, else Minuit's, else 0."""
+        """Each parameter's σ: the posterior's, else Minuit's or Professor's, else 0."""
         if self.posterior is not None:
             return self.posterior.std
-        return {name: (self.minuit.errors[name] or 0.0) if self.minuit else 0.0 for name in self.point}
+        errors = self.minuit.errors if self.minuit else self.details.get("professor", {}).get("errors", {})
+        return {name: errors.get(name) or 0.0 for name in self.point}
 
     def summary(self) -> dict[str, Any]:
         problem = self.problem
@@ -129,6 +136,7 @@ class Result:
                 "files": problem.sources,
                 "errors": asdict(problem.errors),
             },
+            "spec": self.spec and self.spec.to_json(),
             "minuit": minuit,
             "posterior": None if self.posterior is None else self.posterior.summary(),
             "events": self.events,

@@ -13,8 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from prof_bayes.errors import FilePath
-from prof_bayes.methods.minuit import MinuitOptions, minimise
+from prof_bayes.methods.minuit import minimise
 from prof_bayes.model.problem import Problem
+from prof_bayes.model.spec import MinuitOptions
 from prof_bayes.progress import log, progress
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, colour, file_stems, folded, save_figure, styled
 from prof_bayes.report.tables import with_error

@@ -171,7 +171,7 @@ def corner_figure(results: Mapping[str, Result], points: Points | None = None) -
             pen = INK if result.posterior is not None and points else colour(index + (result.posterior is not None))
             _draw_minuit(panels, result, pen)
             entries["Minuit, 68%" if alone else f"{label} (Minuit, 68%)"] = Line2D([], [], color=pen)
-        if result.method not in ("minuit", "nested", "mcmc") and not points:
+        if result.has_own_point and not points:
             mark = _draw_point(panels, result.point, INK if alone else tint, next(markers))
             entries["best point" if alone else f"{label}, best point"] = mark
     for index, (label, point) in enumerate(points.items()):

@@ -14,7 +14,7 @@ from prof_bayes.report.health import findings, headline
 from prof_bayes.report.scan_plots import scan_figure
 from prof_bayes.report.style import file_stems
 from prof_bayes.report.tables import cell, parameter_rows, posterior_text
-from prof_bayes.studies.scans import Scan
+from prof_bayes.studies.scans import Scan, fit_error
 
 
 def result_blocks(result: Result, judged: Mapping[str, Any]) -> Iterator[Block]:
@@ -87,7 +87,7 @@ def surrogate_blocks(result: Result, _: Mapping[str, Any]) -> Iterator[Block]:
 def scan_blocks(scans: Sequence[Scan]) -> Iterator[Block]:
     if not scans:
         return
-    known = all(patch.noise is not None for patch in scans[0].surrogate.patches)
+    known = all(fit_error(scan.surrogate, scan.points).any(axis=1).all() for scan in scans)
     yield Words(
         "Real runs along one parameter at a time, against the surrogate. A pull is a run's miss over its own error"
         + (" and the fit's together." if known else ". This surrogate does not tell the error of its fit.")

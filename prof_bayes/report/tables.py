@@ -59,8 +59,10 @@ def parameter_rows(result: "Result") -> tuple[list[str], list[list[str]]]:
     """The header and rows that set Minuit beside the posterior."""
     minuit, posterior, space = result.minuit, result.posterior, result.problem.space
     columns = {"parameter": list(space.names)}
-    if result.method not in ("minuit", "nested", "mcmc"):
-        columns[result.method] = [f"{result.point[name]:.5g}" for name in space.names]
+    if result.has_own_point:
+        columns[result.method] = [
+            with_error(result.point[name], None if posterior else result.widths[name]) for name in space.names
+        ]
     if minuit is not None:
         columns["Minuit"] = [with_error(minuit.point[name], minuit.errors[name]) for name in space.names]
     if posterior is not None:

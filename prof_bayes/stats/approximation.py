@@ -53,8 +53,8 @@ def approximate(
         return find_modes(likelihood, rng, 4) if quick else find_modes(likelihood, rng)
 
     start = space.from_unit(np.full(space.dimension, 0.5))
-    likelihood = Likelihood.at(problem, start) if sigma is None else Likelihood(problem, sigma)
-    likelihood.temperature = temperature or 1.0
+    likelihood = Likelihood.at(problem, start) if sigma is None else Likelihood.with_errors(problem, sigma)
+    likelihood = likelihood.tempered(temperature or 1.0)
     modes, searched = search(), True
     for _ in range(30):
         fit = Linearisation(likelihood, modes[0].u)
@@ -68,7 +68,7 @@ def approximate(
             modes, searched = search(), True
         else:
             likelihood = likelihood if same_errors else frozen
-            likelihood.temperature = calibration.temperature
+            likelihood = likelihood.tempered(calibration.temperature)
             modes, searched = [polish(likelihood, modes[0].u)], False
-    likelihood.temperature = calibration.temperature
+    likelihood = likelihood.tempered(calibration.temperature)
     return Approximation(likelihood, modes, fit, calibration)

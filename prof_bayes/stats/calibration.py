@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.formats.paths import analysis_of
+from prof_bayes.model.surrogate import Noise
 from prof_bayes.stats.likelihood import Likelihood
 from prof_bayes.stats.matrices import inverse_root, pseudo_inverse
 from prof_bayes.stats.modes import UNIFORM_PRECISION, jacobian
-from prof_bayes.surrogate.noise import RunNoise
 
 # Leaving out all but a tenth of a group keeps the shift finite where it alone fixes a parameter.
 _LEFT_OUT = 0.9
@@ -118,7 +118,7 @@ def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, 
     return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation * ratios.mean()), float(inflation)
 
 
-def _run_force(fit: Linearisation, noise: RunNoise) -> np.ndarray:
+def _run_force(fit: Linearisation, noise: Noise) -> np.ndarray:
     """The covariance of Jᵀe, for the error e that the runs' noise leaves in the surrogate."""
     problem = fit.likelihood.problem
     factors = problem.data.norm_factors(problem.model.values(problem.space.from_unit(fit.u)))

@@ -8,12 +8,14 @@ from scipy.special import chdtrc
 
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
-from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.problem import Problem
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Posterior
+from prof_bayes.model.spec import ErrorModel
 from prof_bayes.stats.calibration import Linearisation, analysis_rows
+from prof_bayes.stats.covariance import total_error
 from prof_bayes.stats.likelihood import Likelihood
-from prof_bayes.stats.whitening import TOTAL_CORRELATION, Whitening, total_error
+from prof_bayes.stats.whitening import TOTAL_CORRELATION, Whitening
 
 AT_BOUND = 1e-4  # of a parameter's range
 _PRIOR_SPREAD = 0.8  # of the prior's standard deviation

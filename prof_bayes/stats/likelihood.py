@@ -1,6 +1,5 @@
 """ln L = -[rᵀM⁻¹r + Σ v ln(2πσ²) + ln det C] / 2T, for batches of points."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 from prof_bayes.errors import ProfBayesError
 from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
-from prof_bayes.stats.whitening import Whitening, total_error
-from prof_bayes.surrogate.polynomial import Response
+from prof_bayes.model.surrogate import ArrayFunction
+from prof_bayes.stats.covariance import Covariance, total_error
+from prof_bayes.stats.whitening import Whitening
 
 _BATCH_NUMBERS = 1 << 18
 
@@ -21,25 +21,19 @@ class Residuals:
         self.problem, self.whiten = problem, whiten
 
     @cached_property
-    def _compressed(self) -> Response | None:
-        """Whitened residuals of a polynomial are a polynomial, and a QR factorisation leaves no more of them
-        than there are coefficients. So a point costs the same, however many bins there are."""
-        polynomial, data = self.problem.model.polynomial, self.problem.data
-        if polynomial is None or data.normalised:
-            return None
-        table = polynomial.numerator.T.copy()
-        table[0] -= data.value
-        return replace(polynomial, numerator=np.linalg.qr(self.whiten(table).T, mode="r"))
+    def _compressed(self) -> tuple[ArrayFunction, int] | None:
+        data = self.problem.data
+        return None if data.normalised else self.problem.model.compressed(data.value, self.whiten)
 
     def by_bin(self, points: np.ndarray) -> np.ndarray:
         """Prediction less data, whitened."""
         return self.whiten(self.problem.values(points) - self.problem.data.value)
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return self.by_bin(points) if self._compressed is None else self._compressed(points)
+        return self.by_bin(points) if self._compressed is None else self._compressed[0](points)
 
     def chi2(self, points: np.ndarray) -> np.ndarray:
-        width = len(self.problem.data) if self._compressed is None else self._compressed.numerator.shape[1]
+        width = len(self.problem.data) if self._compressed is None else self._compressed[1]
         step = max(64, _BATCH_NUMBERS // width)
         if points.ndim == 2 and len(points) > step:
             return np.concatenate([self.chi2(points[start : start + step]) for start in range(0, len(points), step)])
@@ -63,11 +57,24 @@ def not_a_number(problem: Problem, point: np.ndarray, broken: np.ndarray) -> Pro
 class Likelihood:
     """The surrogate's error is frozen in `sigma`: one that moved would reward regions of poor statistics."""
 
-    def __init__(self, problem: Problem, sigma: np.ndarray, temperature: float = 1.0):
-        v = (problem.data.weight / problem.data.weight.max()) ** problem.errors.weight_power
-        self.problem, self.temperature = problem, temperature
-        self.whiten = Whitening(problem.data, sigma, v / v.mean(), problem.errors.correlation)
-        self.residuals = Residuals(problem, self.whiten)
+    def __init__(self, problem: Problem, covariance: Covariance, residuals: Residuals | None = None):
+        self.problem = problem
+        self.covariance = covariance
+        self.whiten = covariance.whiten
+        self.residuals = residuals or Residuals(problem, self.whiten)
+
+    @classmethod
+    def with_errors(cls, problem: Problem, sigma: np.ndarray) -> "Likelihood":
+        """At T = 1, with this σ (bins,)."""
+        return cls(problem, Covariance.of(problem.data, sigma, problem.errors))
+
+    @property
+    def temperature(self) -> float:
+        return self.covariance.temperature
+
+    def tempered(self, temperature: float) -> "Likelihood":
+        """The same likelihood at another T."""
+        return Likelihood(self.problem, self.covariance.tempered(temperature), self.residuals)
 
     @classmethod
     def at(cls, problem: Problem, point: np.ndarray) -> "Likelihood":
@@ -75,7 +82,7 @@ class Likelihood:
         sigma = total_error(problem.data, problem.mc_errors(point), problem.errors)
         if not (sigma > 0).all():
             raise not_a_number(problem, point, ~(sigma > 0))
-        return cls(problem, sigma)
+        return cls.with_errors(problem, sigma)
 
     @property
     def log_norm(self) -> float:

@@ -1,6 +1,6 @@
 """Scores for a prediction, whether it comes from a surrogate or from a real run."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -9,30 +9,20 @@ from prof_bayes.formats.run_table import combine
 from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Run
+from prof_bayes.model.spec import ObjectiveOptions
+from prof_bayes.stats.covariance import variance
 from prof_bayes.stats.whitening import Whitening
 
-OBJECTIVES = ("professor", "paper")
 PAPER_FLOOR = 1e-3
 
 
 @dataclass(frozen=True)
-class Objective:
-    """O = √(χ²/N), where χ² weighs bins by w² (scaled to mean 1) and σ² = data² + MC².
+class Objective(ObjectiveOptions):
+    """The score that those options describe."""
 
-    `professor` takes the mean of the data's errors; `paper` (arXiv:2505.11675) takes the lower one.
-    A σ below `floor` (the paper: 1e-3, its default) is replaced by 1. `cut` leaves out histograms whose
-    data sum to less. `theory_error` is in percent of the data.
-    """
-
-    kind: str = "professor"
-    floor: float | None = None
-    cut: float | None = None
-    theory_error: float = 0.0
-    correlation: float | str = 0.0
-
-    def __post_init__(self) -> None:
-        if self.kind not in OBJECTIVES:
-            raise InputError(f"the objective is one of {', '.join(OBJECTIVES)}, not {self.kind}")
+    @classmethod
+    def of(cls, options: ObjectiveOptions) -> "Objective":
+        return cls(**asdict(options))
 
     def counted(self, data: Observations) -> np.ndarray:
         """The bins that count."""
@@ -45,7 +35,7 @@ class Objective:
 
     def sigma(self, data: Observations, mc_error: np.ndarray) -> np.ndarray:
         own = data.error_down if self.kind == "paper" else data.error
-        sigma = np.sqrt(own**2 + mc_error**2 + (self.theory_error / 100 * data.value) ** 2)
+        sigma = np.sqrt(variance(data, mc_error, self.theory_error, own))
         floor = self.floor if self.floor is not None else PAPER_FLOOR if self.kind == "paper" else 0.0
         # With no error at all, a bin can say nothing.
         return np.where(sigma < floor, 1.0, np.where(sigma > 0, sigma, np.inf))
@@ -64,10 +54,12 @@ class Objective:
 
 
 def run_prediction(run: Run, bins: Bins) -> tuple[np.ndarray, np.ndarray]:
-    """A real run's values and errors in the given bins, all of which it must have."""
+    """A real run's values and errors (bins,), both NaN where it has no number."""
     runs = combine([run])
     rows = runs.bins.rows_of(bins)
-    missing = (rows < 0) | np.isnan(runs.values[0, rows])
-    if missing.any():
+    table = np.array([runs.values[0, rows], runs.errors[0, rows]])
+    missing = (rows < 0) | ~np.isfinite(table).all(axis=0)
+    if missing.all():
         raise InputError(f"run {run.name} has no numbers for {abridge(bins.names(missing))}")
-    return runs.values[0, rows], runs.errors[0, rows]
+    table[:, missing] = np.nan
+    return table[0], table[1]

@@ -4,16 +4,9 @@ import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.model.observations import Observations
-from prof_bayes.model.problem import ErrorModel
 
 # Under `published`, of an error with no independent part. At 1, bins without MC error could not change shape.
 TOTAL_CORRELATION = 0.99
-
-
-def total_error(data: Observations, mc_error: np.ndarray | float, errors: ErrorModel) -> np.ndarray:
-    """σ of the likelihood: Professor's denominator."""
-    own = 0.0 if errors.data_errors_only else np.square(mc_error)
-    return np.sqrt(data.error**2 + own + (errors.theory_error / 100 * data.value) ** 2)
 
 
 class Whitening:

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
+from prof_bayes import FORMAT
 from prof_bayes.errors import InputError
-from prof_bayes.formats.archive import FORMAT
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS
 from prof_bayes.model.runs import Runs
+from prof_bayes.model.spec import FitOptions
+from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.parallel import parallel_map
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.stats.calibration import calibrate
-from prof_bayes.stats.whitening import Whitening, total_error
-from prof_bayes.surrogate.fitting import FitOptions, filtered, fit_surrogate
-from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.stats.covariance import total_error
+from prof_bayes.stats.whitening import Whitening
+from prof_bayes.surrogate.fitting import filtered, fit_surrogate
 
 MARGIN = 0.05
 
@@ -57,7 +59,7 @@ def left_out_run(problem: Problem, runs: Runs, index: int, refit: Callable[[Runs
     space = replace(
         space, low=np.where(space.free, space.low, truth), high=np.where(space.free, space.high, truth), priors={}
     )
-    found = estimates(Problem(space, pseudo, surrogate, problem.errors))
+    found = estimates(Problem(space, pseudo, surrogate, errors=problem.errors))
     found[:, 0] -= truth[space.free]
     return found
 

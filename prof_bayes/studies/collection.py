@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from prof_bayes.errors import FilePath, InputError
-from prof_bayes.formats.archive import check_format
 from prof_bayes.formats.text import read_json
 from prof_bayes.model.result import Result
+from prof_bayes.storage.archive import check_format
 from prof_bayes.studies.storage import load_result, result_directory
 
 

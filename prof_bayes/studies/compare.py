@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import gaussian_kde
 
+from prof_bayes import FORMAT
 from prof_bayes.errors import InputError
-from prof_bayes.formats.archive import FORMAT
 from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore
 from prof_bayes.model.bins import Bins

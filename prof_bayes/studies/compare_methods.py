@@ -1,43 +1,43 @@
 """Run several methods on one Problem."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from prof_bayes.errors import FilePath, InputError, unknown_name
-from prof_bayes.methods.professor import find_professor, run_professor
-from prof_bayes.model.problem import Problem
+from prof_bayes.errors import InputError
+from prof_bayes.methods.registry import METHODS, Live, SurrogateMethod
+from prof_bayes.model.problem import OpenTarget, Problem
 from prof_bayes.model.result import Result
+from prof_bayes.model.spec import TuneSpec
 from prof_bayes.progress import log
-from prof_bayes.studies.tune import tune
-
-METHODS = ("professor", "minuit", "nested", "mcmc", "bayesopt")
+from prof_bayes.studies.inputs import load_space
+from prof_bayes.studies.tune import run_method
 
 
 def run_methods(
     problem: Problem,
     methods: Sequence[str],
-    *,
-    seed: int = 0,
-    jobs: int = 1,
-    professor: FilePath | None = None,
-    professor_order: int | None = None,
-    optimizer: Callable[[Problem], Result] | None = None,
+    spec: TuneSpec | None = None,
+    live: Live | None = None,
+    ranges: Mapping[str, tuple[float, float]] | None = None,
 ) -> dict[str, Result]:
-    """`professor` is the directory of its programs, if they are not on the PATH; `optimizer` runs `bayesopt`."""
-    for method in set(methods) - set(METHODS):
-        raise InputError(unknown_name("method", method, METHODS))
-    if "bayesopt" in methods and optimizer is None:
-        raise InputError("the method `bayesopt` needs a --generator")
-    if "professor" in methods:
-        find_professor(professor)
+    """Each method's Result, with the options of `spec`. Methods that call a generator need `live`,
+    and search `ranges` if those are given."""
+    spec = spec or TuneSpec()
+    targets: dict[str, OpenTarget] = {}
+    for name in methods:
+        method = METHODS[name]
+        targets[name] = problem
+        if isinstance(method, SurrogateMethod):
+            method.check(spec)
+        elif live is None:
+            raise InputError(f"the method `{name}` needs a --generator")
+        elif ranges is not None:
+            own = problem.spec
+            targets[name] = replace(problem, space=load_space(ranges, own.limits, own.priors, own.constraints))
     results = {}
-    for method in dict.fromkeys(methods):
-        log.info("Tuning with %s", method)
-        if method == "professor":
-            result = run_professor(problem, professor, professor_order, jobs)
-        elif method == "bayesopt" and optimizer is not None:
-            result = optimizer(problem)
-        else:
-            result = tune(problem, "none" if method == "minuit" else method, seed=seed)
-        results[method] = replace(result, seed=seed)
+    for name, target in targets.items():
+        log.info("Tuning with %s", name)
+        own_runs = live and replace(live, directory=Path(live.directory, f"{name}-runs"))
+        results[name] = run_method(target, replace(spec, method=name), own_runs)
     return results

@@ -28,10 +28,7 @@ class Tune:
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        if result.posterior is not None:
-            return cls(result.point, result.posterior.std, result)
-        errors = result.minuit.errors if result.minuit else result.details.get("professor", {}).get("errors", {})
-        return cls(result.point, errors, result)
+        return cls(result.point, result.widths, result)
 
 
 def load_tune(path: FilePath) -> Tune:
@@ -130,7 +127,7 @@ def differences(tune: Tune, common: Problem) -> list[str]:
 def _weight_differences(weight: np.ndarray, common: Problem) -> list[str]:
     """`weight` is the tune's, for the common problem's measured bins."""
     ours, bins = common.measured.weight, common.measured.bins
-    held = np.isin(bins.paths, common.left_out.get("held out", []))
+    held = common.held_out
     counts = {
         "fitted {} held-out bins, so its held-out score is no test": (weight > 0) & held,
         "fitted {} more bins": (weight > 0) & (ours == 0) & ~held,

@@ -3,28 +3,33 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.priors import read_priors
-from prof_bayes.formats.references import read_references, reference_files
+from prof_bayes.formats.references import reference_files
 from prof_bayes.formats.runs import is_runs, read_runs
 from prof_bayes.formats.weights import matching_paths, read_weights, weights_file
-from prof_bayes.model.bins import abridge
-from prof_bayes.model.notice import as_notices
-from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.bins import Bins, abridge
+from prof_bayes.model.notice import Notice, as_notices
+from prof_bayes.model.problem import Problem, Target
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.model.spec import ErrorModel, FitOptions, SurrogateSpec, TargetSpec, TuneSpec
+from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.progress import log
+from prof_bayes.storage.surrogates import read_surrogate
 from prof_bayes.studies.ipol import build_surrogate
 from prof_bayes.studies.pairing import select_observations
-from prof_bayes.surrogate.fitting import FitOptions, fit_surrogate
-from prof_bayes.surrogate.storage import read_surrogate
-from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.studies.references import References
+from prof_bayes.surrogate.fitting import fit_surrogate
+from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate, as_polynomial
 
 Sources = FilePath | Sequence[FilePath]
+_PROBE_REACH = 0.4  # of each range, from its centre
 _Files = Mapping[str, Sequence[FilePath | None]]
 
 
@@ -35,6 +40,7 @@ def load_surrogate(
     runs: FilePath | None = None,
     limit_errors: bool = False,
     fit: FitOptions | None = None,
+    params_name: str | None = None,
     references: FilePath | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -44,30 +50,46 @@ def load_surrogate(
     `runs` are those behind the files: they measure the noise, and with `limit_errors` cap the MC errors.
     """
     paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    if errors_file is not None and (len(paths) > 1 or is_runs(paths[0])):
+    spec = SurrogateSpec(tuple(paths), errors_file, runs, params_name, limit_errors, fit or FitOptions())
+    return surrogate_of(
+        TuneSpec(seed=seed, surrogate=spec, jobs=jobs), None if references is None else References(references)
+    )
+
+
+def surrogate_of(tune: TuneSpec, references: References | None = None) -> Surrogate:
+    """The surrogate that a spec describes. One that is fitted here is validated against `references`."""
+    spec = tune.surrogate
+    if spec.errors_file is not None and (len(spec.sources) > 1 or is_runs(spec.sources[0])):
         raise InputError("-e goes with one file of Apprentice's approximations")
-    behind = None if runs is None else read_runs(runs, jobs=jobs)
-    parts = []
-    for path in paths:
-        if is_runs(path):
-            found = read_runs(path, jobs=jobs)
-            parts.append(build_surrogate(found, fit, references=references, seed=seed))
-            behind = behind or found
-            continue
-        surrogate, header = read_surrogate(path, errors_file)
-        parts.append(surrogate if runs is None or behind is None else _with_noise(surrogate, header, behind, runs))
-    surrogate = Surrogate.join(parts)
-    if limit_errors:
+    files = {path: read_surrogate(path, spec.errors_file) for path in spec.sources if not is_runs(path)}
+    recorded = (header["ParamsFile"] for _, header in files.values() if "ParamsFile" in header)
+    params_name = spec.params_name or next(recorded, "params.dat")
+    behind = None if spec.runs is None else read_runs(spec.runs, params_name=params_name, jobs=tune.jobs)
+    parts: list[Surrogate] = []
+    for path in spec.sources:
+        if path not in files:
+            runs = read_runs(path, params_name=params_name, jobs=tune.jobs)
+            parts.append(build_surrogate(runs, spec.fit, references=references, seed=tune.seed))
+            behind = behind or runs
+        elif spec.runs is None or behind is None:
+            parts.append(files[path][0])
+        else:
+            parts.append(_with_noise(*files[path], behind, spec.runs))
+    surrogate = parts[0]
+    if len(parts) > 1:
+        surrogate = PolynomialSurrogate.join([as_polynomial(part, "joining several boxes") for part in parts])
+    if spec.limit_errors:
         if behind is None:
             raise InputError("--limit-errs needs the runs: give them with -r")
         rows = behind.bins.rows_of(surrogate.bins)
         largest = np.nan_to_num(np.fmax.reduce(behind.errors, axis=0), nan=np.inf)
-        surrogate = replace(surrogate, error_cap=np.where(rows >= 0, largest[rows], np.inf))
-    files: _Files = {"surrogate": paths, "errors": [errors_file], "runs": [runs]}
-    return replace(surrogate, sources=_absolute(files))
+        cap = np.where(rows >= 0, largest[rows], np.inf)
+        surrogate = replace(as_polynomial(surrogate, "--limit-errs"), error_cap=cap)
+    sources: _Files = {"surrogate": spec.sources, "errors": [spec.errors_file], "runs": [spec.runs]}
+    return replace(surrogate, sources=_absolute(sources), spec=spec)
 
 
-def _with_noise(surrogate: Surrogate, header: Mapping[str, str], runs: Runs, where: FilePath) -> Surrogate:
+def _with_noise(surrogate: PolynomialSurrogate, header: Mapping[str, str], runs: Runs, where: FilePath) -> Surrogate:
     """Measure the noise on those runs that went into the file."""
     if set(runs.names) != set(surrogate.names):
         raise InputError(f"these runs vary {', '.join(runs.names)}, not {', '.join(surrogate.names)}", where)
@@ -105,7 +127,7 @@ def load_space(
     for path, entries in ((limits, ranges), (priors, densities)):
         if path is not None and not entries:
             log.warning("warning: %s names no parameter, and has no effect", path)
-    return ParameterSpace.build(box, ranges, densities, [constraints] if isinstance(constraints, str) else constraints)
+    return ParameterSpace.build(box, ranges, densities, constraints)
 
 
 def load_problem(
@@ -124,43 +146,95 @@ def load_problem(
 
     `filter_errors` leaves out bins whose data have no error; `hold_out` are patterns of histograms not to fit.
     """
-    errors, rules = errors or ErrorModel(), None if weights is None else read_weights(weights)
+    spec = target_spec(references, weights, limits, priors, constraints, errors, filter_errors, hold_out)
+    measurements = References(references)
     if not isinstance(surrogate, Surrogate):
-        surrogate = load_surrogate(surrogate, references=references)
-    box = dict(zip(surrogate.names, zip(surrogate.low, surrogate.high, strict=True), strict=True))
-    space, histograms = load_space(box, limits, priors, constraints), surrogate.bins.histograms
-    for pattern in hold_out:
-        if not matching_paths(pattern, histograms):
-            raise InputError(f"--hold-out {pattern} matches no histogram")
-    selection = select_observations(
-        surrogate.bins,
-        read_references(references, histograms),
-        rules,
-        hold_out=hold_out,
-        predicted=surrogate.finite(),
-        exact=_can_be_exact(surrogate, space) | errors.data_errors_only,
-        theory_error=bool(errors.theory_error),
-        drop_exact_data=filter_errors,
-    )
-    files: _Files = {
-        "references": reference_files(references, histograms),
-        "weights": [None if weights is None else weights_file(weights)],
-        "limits": [limits],
-        "priors": [priors],
-    }
-    return Problem(
-        space,
-        selection.measured,
-        surrogate,
-        errors,
-        surrogate.left_out | selection.left_out,
-        as_notices(selection.warnings),
-        surrogate.sources | _absolute(files),
-        tuple(rule.line.text for rule in rules or ()),
+        sources = (surrogate,) if isinstance(surrogate, str | os.PathLike) else tuple(surrogate)
+        surrogate = surrogate_of(TuneSpec(surrogate=SurrogateSpec(sources)), measurements)
+    return problem_of(spec, surrogate, measurements)
+
+
+def target_spec(
+    references: FilePath | None,
+    weights: FilePath | None,
+    limits: FilePath | None,
+    priors: FilePath | None,
+    constraints: Sequence[str],
+    errors: ErrorModel | None,
+    filter_errors: bool,
+    hold_out: Sequence[str],
+) -> TargetSpec:
+    """From the keywords of the Python API, where one constraint may come as a bare string."""
+    expressions = (constraints,) if isinstance(constraints, str) else tuple(constraints)
+    return TargetSpec(
+        references, weights, limits, priors, expressions, errors or ErrorModel(), filter_errors, tuple(hold_out)
     )
 
 
-def _can_be_exact(surrogate: Surrogate, space: ParameterSpace) -> np.ndarray:
-    """The bins whose MC error is zero at the centre of the ranges, or far out along an axis."""
-    steps = np.vstack([np.zeros(space.dimension), np.eye(space.dimension), -np.eye(space.dimension)])
-    return (surrogate.errors(space.from_unit(0.5 + 0.4 * steps)) == 0).any(axis=0)
+def problem_of(spec: TargetSpec, surrogate: Surrogate, references: References | None = None) -> Problem:
+    """The Problem that a spec describes, within the surrogate's box."""
+    box = dict(zip(surrogate.names, zip(*surrogate.box, strict=True), strict=True))
+    return TargetFiles(spec, box, references).for_surrogate(surrogate)
+
+
+class TargetFiles:
+    """The parameters, data and weights that a spec names, ready to be paired with a prediction's bins."""
+
+    def __init__(self, spec: TargetSpec, box: Mapping[str, tuple[float, float]], references: References | None = None):
+        self.spec = spec
+        self.space = load_space(box, spec.limits, spec.priors, spec.constraints)
+        self._rules = None if spec.weights is None else read_weights(spec.weights)
+        self._references = references or References(spec.references)
+        if spec.references is not None and not os.path.exists(spec.references):
+            raise InputError("no such file or directory", spec.references)
+
+    def for_runs(self, runs: Runs) -> Target:
+        """On the bins of these runs."""
+        predicted = np.isfinite(runs.values).any(axis=0)
+        return Target(**self._paired(runs.bins, runs.values, predicted, (runs.errors == 0).any(axis=0), {}))
+
+    def for_surrogate(self, surrogate: Surrogate) -> Problem:
+        """On the bins of this surrogate, which is probed at the centre of the ranges and far out along each axis."""
+        axes = np.eye(self.space.dimension)
+        probes = self.space.from_unit(0.5 + _PROBE_REACH * np.vstack([np.zeros(len(axes)), axes, -axes]))
+        exact = (surrogate.errors(probes) == 0).any(axis=0) | self.spec.errors.data_errors_only
+        found = self._paired(surrogate.bins, surrogate.values(probes), surrogate.finite(), exact, surrogate.left_out)
+        found["sources"] = surrogate.sources | found["sources"]
+        if outlying := (surrogate.validation or {}).get("outlying_runs"):
+            found["warnings"] += (Notice("surrogate.outlying_runs", *outlying),)
+        return Problem(**found, surrogate=surrogate)
+
+    def _paired(
+        self, bins: Bins, values: np.ndarray, predicted: np.ndarray, exact: np.ndarray, lost: dict[str, list[str]]
+    ) -> dict[str, Any]:
+        """A Target's fields. `values` are (points, bins), and `lost` was left out before."""
+        spec = self.spec
+        for pattern in spec.hold_out:
+            if not matching_paths(pattern, bins.histograms):
+                raise InputError(f"--hold-out {pattern} matches no histogram")
+        selection = select_observations(
+            bins,
+            self._references.histograms(bins.histograms),
+            self._rules,
+            hold_out=spec.hold_out,
+            predicted=predicted,
+            exact=exact,
+            theory_error=bool(spec.errors.theory_error),
+            drop_exact_data=spec.filter_errors,
+        )
+        files: _Files = {
+            "references": reference_files(spec.references, bins.histograms),
+            "weights": [None if spec.weights is None else weights_file(spec.weights)],
+            "limits": [spec.limits],
+            "priors": [spec.priors],
+        }
+        return {
+            "space": self.space,
+            "measured": selection.measured,
+            "errors": spec.errors,
+            "left_out": lost | selection.left_out,
+            "warnings": as_notices(selection.warnings),
+            "sources": _absolute(files),
+            "weight_lines": tuple(rule.line.text for rule in self._rules or ()),
+            "spec": spec,
+        }

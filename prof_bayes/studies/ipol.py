@@ -1,6 +1,5 @@
 """From run directories to a validated surrogate."""
 
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,17 +9,21 @@ from prof_bayes import __version__
 from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.limits import read_limits
 from prof_bayes.formats.outputs import refuse_overwrite
-from prof_bayes.formats.references import read_references
 from prof_bayes.formats.runs import read_runs
 from prof_bayes.formats.text import read_text
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.model.bins import abridge
 from prof_bayes.model.runs import Runs
+from prof_bayes.model.spec import FitOptions
+from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.progress import log
-from prof_bayes.surrogate.fitting import FitOptions, cross_validate, filtered, fit_surrogate, settled
-from prof_bayes.surrogate.storage import companions, write_surrogate
-from prof_bayes.surrogate.surrogate import Surrogate
-from prof_bayes.surrogate.validation import validate
+from prof_bayes.storage.surrogates import companions, refuse_other_files, write_surrogate
+from prof_bayes.studies.pairing import select_observations
+from prof_bayes.studies.references import References
+from prof_bayes.surrogate.fitting import filtered
+from prof_bayes.surrogate.polynomial_surrogate import as_polynomial
+from prof_bayes.surrogate.registry import fit_runs
+from prof_bayes.surrogate.validation import judged_against
 
 
 def load_runs(
@@ -54,23 +57,31 @@ def load_runs(
 
 
 def build_surrogate(
-    runs: Runs, options: FitOptions | None = None, *, references: FilePath | None = None, seed: int = 0
+    runs: Runs, options: FitOptions | None = None, *, references: FilePath | References | None = None, seed: int = 0
 ) -> Surrogate:
     """Choose what `options` leave open, fit and validate. With `references`, also against the data."""
     options = options or FitOptions()
-    runs = filtered(runs, options.median_filter)
-    trials = cross_validate(runs, options, seed)
-    order, fit = settled(options, trials)
-    surrogate = fit_surrogate(runs, order, fit, options)
-    found = None if references is None else read_references(references, surrogate.bins.histograms)
-    return replace(surrogate, validation={"fit": fit} | validate(surrogate, runs, trials, found))
+    surrogate = fit_runs(runs, options, seed)
+    if references is None:
+        return surrogate
+    found = References.of(references).histograms(surrogate.bins.histograms)
+    measured = select_observations(surrogate.bins, found, rules=[]).measured  # with no rules, nothing is fitted
+    return judged_against(surrogate, filtered(runs, options.median_filter), measured)
 
 
 def save_surrogate(
-    surrogate: Surrogate, runs: Runs, path: FilePath, *, source: FilePath = "", summary: str = ""
+    surrogate: Surrogate,
+    runs: Runs,
+    path: FilePath,
+    *,
+    source: FilePath = "",
+    summary: str = "",
+    params_name: str | None = None,
 ) -> None:
     """An ipol file that Professor reads, with its noise record and validation beside it."""
     refuse_overwrite([Path(path), *companions(path)], [source])
+    refuse_other_files(path)
+    surrogate = as_polynomial(surrogate, "an ipol file")
     noise = surrogate.patches[0].noise
     header = {
         "Summary": summary,
@@ -81,4 +92,6 @@ def save_surrogate(
         "NumInputs": str(len(runs)),
         "Runs": " ".join(runs.run_names),
     }
+    if params_name is not None:
+        header["ParamsFile"] = params_name
     write_surrogate(path, surrogate, header)

@@ -1,37 +1,16 @@
 """From a live generator and a user's files to an optimised point, with a posterior round it."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import asdict, replace
-from pathlib import Path
 
-import numpy as np
-
-from prof_bayes.errors import FilePath, InputError
+from prof_bayes.errors import FilePath
 from prof_bayes.formats.limits import Ranges
-from prof_bayes.formats.references import read_references
-from prof_bayes.formats.run_table import combine
-from prof_bayes.formats.text import read_json
-from prof_bayes.formats.weights import read_weights
 from prof_bayes.generate.executors import Workers
-from prof_bayes.generate.store import RunStore
-from prof_bayes.methods.bayesopt import SearchOptions, search
-from prof_bayes.methods.nested import sample_nested
-from prof_bayes.model.bins import abridge
+from prof_bayes.methods.registry import Live
 from prof_bayes.model.generator import Generator
-from prof_bayes.model.notice import Notice
-from prof_bayes.model.observations import Observations
-from prof_bayes.model.problem import ErrorModel
-from prof_bayes.model.result import Posterior, Result
-from prof_bayes.model.runs import Run, Runs
-from prof_bayes.model.space import ParameterSpace
-from prof_bayes.stats.diagnostics import diagnose
-from prof_bayes.studies.inputs import load_problem, load_space
-from prof_bayes.studies.ipol import build_surrogate
-from prof_bayes.studies.pairing import select_observations
-from prof_bayes.surrogate.fitting import FitOptions
-from prof_bayes.surrogate.polynomial import Response, exponents
-from prof_bayes.surrogate.surrogate import Patch, Surrogate
+from prof_bayes.model.result import Result
+from prof_bayes.model.spec import ErrorModel, SearchOptions, TuneSpec
+from prof_bayes.studies.inputs import TargetFiles, target_spec
+from prof_bayes.studies.tune import run_method
 
 
 def optimize(
@@ -54,135 +33,6 @@ def optimize(
 
     The other arguments are `load_problem`'s. `errors` is for the posterior, `options.objective` for the search.
     """
-    started, workers = time.perf_counter(), workers or Workers()
-    space = load_space(ranges, limits, priors, constraints)
-    rules = None if weights is None else read_weights(weights)
-    if references is not None and not Path(references).exists():
-        raise InputError("no such file or directory", references)
-    schedule = options.schedule(space.dimension, workers.jobs)
-    box = space.ranges
-    generator.check(box)
-    settings = {
-        **{key: getattr(options, key) for key in ("budget", "events", "acquisition")},
-        "runs in all": sum(count for count, _ in schedule),
-        "runs at a time (-j)": schedule[1][0],
-        "ranges": box,
-        "priors": {name: asdict(prior) for name, prior in space.priors.items()},
-        "constraints": [constraint.expression for constraint in space.constraints],
-    }
-    store = RunStore(runs_directory, generator, "optimize", seed=options.seed, workers=workers, settings=settings)
-
-    def observe(runs: Runs) -> Observations:
-        selection = select_observations(
-            runs.bins,
-            read_references(references, runs.bins.histograms),
-            rules,
-            hold_out=hold_out,
-            predicted=np.isfinite(runs.values).any(axis=0),
-            exact=(runs.errors == 0).any(axis=0),
-            theory_error=bool(options.objective.theory_error),
-            drop_exact_data=filter_errors,
-        )
-        data = selection.measured.select(selection.measured.weight > 0)
-        if not len(data):
-            causes = [f"{reason}: {abridge(names, 2)}" for reason, names in selection.left_out.items()]
-            raise InputError(f"no bin is left to fit ({'; '.join(causes)})")
-        options.objective.counted(data)
-        store.pin({"data and weights": data.digest()[:12], "objective": asdict(options.objective)})
-        return data
-
-    with store:
-        found = search(store, space, observe, options)
-
-    # Take in runs from further out until their box no longer cuts the posterior short.
-    for reach in (1, 1.5, 2.25, 3.5):
-        nearby = [run for run, radius in zip(found.runs, found.radii, strict=True) if radius <= reach * found.nearby]
-        surrogate = replace(_surrogate_near(nearby, space, options, references), events=found.events)
-        problem = load_problem(
-            surrogate,
-            references,
-            weights=weights,
-            limits=limits,
-            priors=priors,
-            errors=errors,
-            filter_errors=filter_errors,
-            hold_out=hold_out,
-        )
-        problem = replace(problem, space=replace(space, low=surrogate.low, high=surrogate.high))
-        sampled = sample_nested(problem, options.seed)
-        assert sampled.posterior is not None
-        posterior = sampled.posterior
-        if not (cut := _cut_short(posterior, space)):
-            break
-    notes = [Notice("search.cut_short", *cut)] if cut else []
-    running = sum(read_json(store.directory / run.name / "run.json")["seconds"] for run in found.runs)
-    details = {
-        "acquisition": options.acquisition,
-        "objective": found.objective,
-        "objective_options": asdict(options.objective) | {"events": options.events},
-        "history": found.history,
-        "runs": {
-            "directory": str(store.directory),
-            "count": len(found.runs),
-            "seconds": running,
-            "confirming": found.runs[-1].name,
-            "in_posterior": [run.name for run in nearby],
-        },
-    }
-    return Result(
-        "bayesopt",
-        problem,
-        found.point,
-        options.seed,
-        posterior=posterior,
-        events=found.events,
-        seconds=max(time.perf_counter() - started, running / workers.jobs),  # a resumed search ran earlier too
-        warnings=(*problem.warnings, *found.warnings, *sampled.warnings, *notes),
-        details=diagnose(problem, found.point, posterior.std) | details,
-    )
-
-
-def _cut_short(posterior: Posterior, searched: ParameterSpace) -> list[str]:
-    """The parameters whose 99% region reaches the runs' box, where that lies well inside the searched range."""
-    box, regions = posterior.space, posterior.intervals(0.99)
-    room = 0.1 * (box.high - box.low)
-    return [
-        name
-        for index, name in enumerate(box.names)
-        if (regions[name][0][0] <= box.low[index] and box.low[index] - searched.low[index] > room[index])
-        or (regions[name][-1][1] >= box.high[index] and searched.high[index] - box.high[index] > room[index])
-    ]
-
-
-def _surrogate_near(
-    nearby: list[Run], space: ParameterSpace, options: SearchOptions, references: FilePath | None
-) -> Surrogate:
-    """A polynomial of the runs round the optimum, with the MC errors of a run of the final size."""
-    runs = combine(nearby)
-    columns = [runs.names.index(name) for name in space.free_names]
-    runs = replace(runs, names=space.free_names, points=runs.points[:, columns])
-    fitted = build_surrogate(runs, FitOptions(max_order=3), references=references, seed=options.seed)
-    (patch,) = fitted.patches
-    errors = runs.errors[:, runs.bins.rows_of(fitted.bins)]
-    final_error = np.sqrt(np.nanmean(errors**2 * runs.events[:, None], axis=0) / options.events)
-    patch = replace(patch, error=replace(patch.error, numerator=final_error[:, None]))
-    return replace(fitted, names=space.names, patches=(_with_fixed_parameters(patch, space),))
-
-
-def _with_fixed_parameters(patch: Patch, space: ParameterSpace) -> Patch:
-    """The same functions, taking the fixed parameters too and ignoring them."""
-
-    def spread(free_values: np.ndarray, others: np.ndarray) -> np.ndarray:
-        values = others.astype(float)
-        values[space.free] = free_values
-        return values
-
-    def widened(response: Response) -> Response:
-        powers = exponents(len(space.names), response.order)
-        numerator = np.zeros((len(response.numerator), len(powers)))
-        numerator[:, ~powers[:, ~space.free].any(axis=1)] = response.numerator
-        return Response(spread(response.origin, space.low), spread(response.scale, np.ones_like(space.low)), numerator)
-
-    noise = patch.noise and replace(patch.noise, leverage=widened(patch.noise.leverage))
-    low, high = spread(patch.low, space.low), spread(patch.high, space.high)
-    return Patch(low, high, widened(patch.value), widened(patch.error), noise)
+    target = target_spec(references, weights, limits, priors, constraints, errors, filter_errors, hold_out)
+    spec = TuneSpec("bayesopt", options.seed, target, search=options)
+    return run_method(TargetFiles(target, ranges), spec, Live(generator, runs_directory, workers or Workers()))

@@ -10,9 +10,9 @@ from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.runs import read_runs
 from prof_bayes.formats.text import read_json
 from prof_bayes.model.bins import abridge
+from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.progress import log
 from prof_bayes.studies.bands import find_bin
-from prof_bayes.surrogate.surrogate import Surrogate
 
 _SHOWN_BINS = 3
 
@@ -46,11 +46,10 @@ class Scan:
 
 def fit_error(surrogate: Surrogate, points: np.ndarray) -> np.ndarray:
     """(points, bins): the least-squares fit's standard error, or 0 where the runs' noise is not known."""
-    errors, index = np.zeros((len(points), len(surrogate.bins))), surrogate.patch_index(points)
-    for number, patch in enumerate(surrogate.patches):
-        if patch.noise is not None:
-            reach = np.linalg.norm(patch.noise.leverage(points[index == number]), axis=1)
-            errors[index == number] = np.outer(reach, np.linalg.norm(patch.noise.residuals, axis=0))
+    errors = np.zeros((len(points), len(surrogate.bins)))
+    for row, point in enumerate(points):
+        if (noise := surrogate.noise_at(point)) is not None:
+            errors[row] = np.linalg.norm(noise.leverage(point)) * np.linalg.norm(noise.residuals, axis=0)
     return errors
 
 

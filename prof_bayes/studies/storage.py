@@ -2,14 +2,13 @@
 
 import io
 from collections.abc import Iterable
-from dataclasses import asdict, fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from prof_bayes.errors import FilePath, InputError
-from prof_bayes.formats.archive import archive_bytes, check_format, open_archive
 from prof_bayes.formats.outputs import RESULT, staged_output
 from prof_bayes.formats.params import params_text
 from prof_bayes.formats.results import results_text
@@ -17,16 +16,13 @@ from prof_bayes.formats.samples import read_samples, samples_text
 from prof_bayes.formats.scatters import scatters_text
 from prof_bayes.formats.text import json_text, read_json
 from prof_bayes.methods.gof import GoodnessOfFit
-from prof_bayes.model.bins import Bins
-from prof_bayes.model.constraints import Constraint
-from prof_bayes.model.notice import notices_from_json, notices_json
-from prof_bayes.model.observations import Observations
-from prof_bayes.model.prior import Prior
-from prof_bayes.model.problem import ErrorModel, Problem
+from prof_bayes.model.notice import notices_from_json
+from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import MinuitFit, Posterior, Result
-from prof_bayes.model.space import ParameterSpace
+from prof_bayes.storage.archive import check_format
+from prof_bayes.storage.problems import problem_bytes, read_problem
+from prof_bayes.storage.specs import spec_from_json
 from prof_bayes.studies.versions import loaded_versions
-from prof_bayes.surrogate.storage import flatten, members, surrogate_arrays, surrogate_from_arrays
 
 _NOT_DETAILS = {"format", "version", "inputs", "warning_details", *(field.name for field in fields(Result))}
 
@@ -40,7 +36,7 @@ def result_files(result: Result) -> dict[str, str | bytes]:
     np.save(buffer, vector)
     files: dict[str, str | bytes] = {
         "summary.json": json_text(summary | {"versions": summary.get("versions") or loaded_versions()}),
-        "problem.npz": _problem_bytes(problem),
+        "problem.npz": problem_bytes(problem),
         "tune.dat": params_text(point),
         "tune.npy": buffer.getvalue(),
         "ipolhistos.yoda": scatters_text(problem.drawable(surrogate.bins), surrogate.values(vector), errors, errors),
@@ -86,40 +82,6 @@ def _results_text(problem: Problem, fit: MinuitFit) -> str:
     )
 
 
-def _problem_bytes(problem: Problem) -> bytes:
-    space = problem.space
-    surrogate, arrays = surrogate_arrays(problem.surrogate)
-    record = {
-        "surrogate": surrogate,
-        "priors": {name: asdict(prior) for name, prior in space.priors.items()},
-        "constraints": [constraint.expression for constraint in space.constraints],
-        "limited": space.limited,
-        "errors": asdict(problem.errors),
-        **{key: getattr(problem, key) for key in ("left_out", "sources", "weight_lines")},
-        **notices_json(problem.warnings),
-    }
-    measured = flatten(problem.measured, "measured") | flatten(problem.measured.bins, "measured.bins")
-    return archive_bytes(record, arrays | measured | {"measured.bins": None, "ranges": [space.low, space.high]})
-
-
-def _load_problem(path: Path) -> Problem:
-    with open_archive(path) as (record, arrays):
-        surrogate = surrogate_from_arrays(record["surrogate"], arrays)
-        priors = {name: Prior(prior["kind"], tuple(prior["numbers"])) for name, prior in record["priors"].items()}
-        constraints = tuple(Constraint(text, surrogate.names) for text in record["constraints"])
-        low, high = arrays["ranges"]
-        return Problem(
-            ParameterSpace(surrogate.names, low, high, priors, constraints, tuple(record["limited"])),
-            Observations(Bins(**members(arrays, "measured.bins")), **members(arrays, "measured")),
-            surrogate,
-            ErrorModel(**record["errors"]),
-            record["left_out"],
-            notices_from_json(record),
-            record["sources"],
-            tuple(record["weight_lines"]),
-        )
-
-
 def result_directory(path: FilePath) -> Path:
     """A result is named by its directory, or by its summary.json."""
     return Path(path).parent if Path(path).name == "summary.json" else Path(path)
@@ -135,9 +97,12 @@ def load_result(path: FilePath) -> Result:
     summary: dict[str, Any] = read_json(directory / "summary.json")
     try:
         check_format(summary, directory / "summary.json")
-        problem, posterior = _load_problem(directory / "problem.npz"), None
+        problem, posterior = read_problem(directory / "problem.npz"), None
         if summary["inputs"]["digest"] != problem.data.digest():
             raise InputError("summary.json and problem.npz are from different tunes", directory)
+        spec = spec_from_json(summary["spec"]) if "spec" in summary else None
+        if spec is not None:
+            problem = replace(problem, spec=spec.target, surrogate=replace(problem.surrogate, spec=spec.surrogate))
         if "posterior" in summary:
             stored = {f.name: summary["posterior"][f.name] for f in fields(Posterior) if f.name in summary["posterior"]}
             posterior = Posterior(problem.space, read_samples(directory / "samples.csv", problem.space.names), **stored)
@@ -152,6 +117,7 @@ def load_result(path: FilePath) -> Result:
             summary.get("seconds"),
             notices_from_json(summary),
             {key: value for key, value in summary.items() if key not in _NOT_DETAILS},
+            spec,
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"is damaged, or not from prof2-bayes ({error!r})", directory / "summary.json") from None

@@ -1,20 +1,19 @@
-"""Minuit's point and the posterior of one Problem."""
+"""One method, run on one Target, with all that its Result should hold."""
 
 import time
 from dataclasses import replace
 
 from prof_bayes.errors import InputError
-from prof_bayes.methods.minuit import MinuitOptions, fit_minuit
-from prof_bayes.model.notice import Notice
-from prof_bayes.model.problem import Problem
+from prof_bayes.methods.registry import METHODS, Live, LiveMethod, SurrogateMethod
+from prof_bayes.model.problem import OpenTarget, Problem
 from prof_bayes.model.result import Result
+from prof_bayes.model.spec import MinuitOptions, SamplerOptions, TuneSpec
 from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.stats.matrices import within_precision
 
 SAMPLERS = ("nested", "mcmc", "none")
 
 
-@within_precision()
 def tune(
     problem: Problem,
     sampler: str = "nested",
@@ -26,39 +25,40 @@ def tune(
     steps: int | None = None,
 ) -> Result:
     """`live_points` is for the sampler `nested`, `chains` and `steps` for `mcmc`; `none` stops after Minuit."""
+    sizes = SamplerOptions(live_points, chains, steps)
+    spec = TuneSpec(sampler_method(sampler, sizes), seed, minuit=minuit or MinuitOptions(), sampler=sizes)
+    return run_method(problem, spec)
+
+
+def sampler_method(sampler: str, sizes: SamplerOptions) -> str:
+    """The method that `--sampler` means, once the sizes are known to belong to it."""
     if sampler not in SAMPLERS:
         raise InputError(f"the sampler is one of {', '.join(SAMPLERS)}, not {sampler}")
-    if ((chains or steps) and sampler != "mcmc") or (live_points and sampler != "nested"):
+    if ((sizes.chains or sizes.steps) and sampler != "mcmc") or (sizes.live_points and sampler != "nested"):
         raise InputError("--chains and --steps go with --sampler mcmc, and --live-points with --sampler nested")
+    return "minuit" if sampler == "none" else sampler
+
+
+@within_precision()
+def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> Result:
+    """Run `spec.method`, and add its cost, the inputs' warnings, the goodness of fit and the spec."""
     started = time.perf_counter()
-    result = fitted = fit_minuit(problem, minuit)
-    assert fitted.minuit is not None
-    warnings = [*problem.warnings, *fitted.warnings]
-    if sampler != "none" and not problem.space.dimension:
-        warnings.append(Notice("posterior.all_fixed"))
-    elif sampler == "nested":
-        from prof_bayes.methods.nested import sample_nested
-
-        result = sample_nested(problem, seed, live_points)
-    elif sampler == "mcmc":
-        from prof_bayes.methods.mcmc import sample_mcmc
-
-        result = sample_mcmc(problem, seed, chains, steps)
-    widths = fitted.minuit.errors
-    if result.posterior is not None:
-        widths = result.posterior.std
-        warnings += result.warnings
-        errors = problem.errors
-        same_chi2 = not (errors.correlation or errors.data_errors_only) and errors.weight_power == 2
-        apart = [name for name, width in widths.items() if abs(result.point[name] - fitted.point[name]) > 3 * width > 0]
-        if apart and same_chi2 and fitted.minuit.options["gof_function"] == "chi2":
-            warnings.append(Notice("methods.minuit_far_from_mode", *apart, sigmas=3))
+    method = METHODS[spec.method]
+    if isinstance(method, SurrogateMethod) and isinstance(target, Problem):
+        spec = replace(spec, surrogate=target.surrogate.spec)
+        result = method.run(target, spec)
+    elif isinstance(method, LiveMethod) and live is not None:
+        result = method.run(target, live, spec)
+    else:
+        needed = "--generator" if isinstance(method, LiveMethod) else "surrogate"
+        raise InputError(f"the method `{spec.method}` needs a {needed}")
+    problem = result.problem
     return replace(
         result,
-        seed=seed,
-        minuit=fitted.minuit,
-        events=problem.surrogate.events,
-        seconds=time.perf_counter() - started,
-        warnings=tuple(warnings),
-        details=diagnose(problem, result.point, widths),
+        seed=spec.seed,
+        spec=replace(spec, target=problem.spec),
+        events=result.events or problem.surrogate.events,
+        seconds=result.seconds or time.perf_counter() - started,
+        warnings=(*problem.warnings, *result.warnings),
+        details=diagnose(problem, result.point, result.widths) | result.details,
     )

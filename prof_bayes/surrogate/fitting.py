@@ -9,33 +9,11 @@ import numpy as np
 from prof_bayes.errors import InputError
 from prof_bayes.formats.coefficients import MAX_COEFFICIENTS, MAX_TABLE, coefficient_count
 from prof_bayes.model.runs import Runs
+from prof_bayes.model.spec import FITS, FitOptions
 from prof_bayes.surrogate.noise import RunNoise
 from prof_bayes.surrogate.polynomial import Response
-from prof_bayes.surrogate.regression import FITS, Design, Regression
-from prof_bayes.surrogate.surrogate import Patch, Surrogate
-
-ERROR_MODES = ("none", "mean", "median", "symm")
-
-
-@dataclass(frozen=True)
-class FitOptions:
-    """`order` and `fit` that are None are chosen by `folds` trials, each holding out a share `split`."""
-
-    order: int | None = None
-    fit: str | None = None
-    errors: str = "median"
-    error_order: int | None = None
-    min_order: int = 1
-    max_order: int = 4
-    folds: int = 10
-    split: float = 0.1
-    median_filter: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.fit not in (None, *FITS) or self.errors not in ERROR_MODES:
-            raise InputError(f"the fit is one of {', '.join(FITS)}, and the errors of {', '.join(ERROR_MODES)}")
-        if not (0 < self.split < 1 and self.folds >= 1 and 0 <= self.min_order <= self.max_order):
-            raise InputError("the order search needs 0 < split < 1, a trial or more, and 0 <= omin <= omax")
+from prof_bayes.surrogate.polynomial_surrogate import Patch, PolynomialSurrogate
+from prof_bayes.surrogate.regression import Design, Regression
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +130,9 @@ def settled(options: FitOptions, trials: list[Trial]) -> tuple[int, str]:
     return options.min_order if options.order is None else options.order, options.fit or "least-squares"
 
 
-def fit_surrogate(runs: Runs, order: int, fit: str = "shrunk", options: FitOptions | None = None) -> Surrogate:
+def fit_surrogate(
+    runs: Runs, order: int, fit: str = "shrunk", options: FitOptions | None = None
+) -> PolynomialSurrogate:
     """One fit, as asked. `options` says how to model the errors."""
     options = options or FitOptions()
     check_design(runs, order)
@@ -172,7 +152,7 @@ def fit_surrogate(runs: Runs, order: int, fit: str = "shrunk", options: FitOptio
     value, error = (Response(low, high - low, table) for table in (regression.coefficients(fit), errors[sound]))
     events = int(runs.events.sum()) if np.isfinite(runs.events).all() else None
     patch = Patch(low, high, value, error, noise)
-    return Surrogate(runs.names, runs.bins, (patch,), events=events, left_out=runs.left_out)
+    return PolynomialSurrogate(runs.names, runs.bins, (patch,), events=events, left_out=runs.left_out)
 
 
 def _determined_design(u: np.ndarray, order: int, weights: np.ndarray | None = None) -> Design:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from prof_bayes.model.arrays import Arrays, flatten, members
 from prof_bayes.surrogate.polynomial import Response, legendre_basis, legendre_expansion
 
 
@@ -44,3 +45,17 @@ def noise_shown_by(value: Response, error: Response, low: np.ndarray, high: np.n
     residuals[:, capped] *= stated[capped] / shown[capped]
     leverage = Response(low, high - low, legendre_basis(dimension, order) / np.sqrt(spare))
     return RunNoise(residuals, leverage, pulls=True, source="the ipol file's coefficients")
+
+
+def noise_arrays(noise: RunNoise | None, prefix: str) -> Arrays:
+    if noise is None:
+        return {}
+    own = {f"{prefix}noise.{key}": getattr(noise, key) for key in ("residuals", "pulls", "source")}
+    return own | flatten(noise.leverage, f"{prefix}leverage")
+
+
+def noise_from_arrays(arrays: Arrays, prefix: str) -> RunNoise | None:
+    if not (own := members(arrays, f"{prefix}noise")):
+        return None
+    leverage = Response(**members(arrays, f"{prefix}leverage"))
+    return RunNoise(own["residuals"], leverage, bool(own["pulls"]), str(own["source"]))

@@ -6,8 +6,6 @@ import numpy as np
 
 from prof_bayes.surrogate.polynomial import legendre_basis, monomials
 
-FITS = ("least-squares", "shrunk")
-
 
 class Design:
     """Runs at points `u` of the unit box, with weights, in a basis that is orthonormal over those runs."""

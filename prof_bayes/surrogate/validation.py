@@ -1,14 +1,17 @@
 """How good a surrogate is, and what would make it better."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from prof_bayes.model.histogram import Histogram
+from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Runs
-from prof_bayes.surrogate.fitting import Trial, scores
-from prof_bayes.surrogate.surrogate import Surrogate
+from prof_bayes.model.spec import FitOptions
+from prof_bayes.model.surrogate import Surrogate
+from prof_bayes.surrogate.fitting import Trial, cross_validate, filtered, fit_surrogate, scores, settled
+from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate
+from prof_bayes.surrogate.registry import SurrogateKind
 
 OUTLYING = 2.0
 MISFIT = 1.25
@@ -29,9 +32,7 @@ def _median(values: np.ndarray) -> float:
     return float(np.median(known)) if len(known) else np.nan
 
 
-def validate(
-    surrogate: Surrogate, runs: Runs, trials: list[Trial], references: Mapping[str, Histogram] | None = None
-) -> dict[str, Any]:
+def validate(surrogate: PolynomialSurrogate, runs: Runs, trials: list[Trial]) -> dict[str, Any]:
     """A record fit for JSON. A pull is a left-out run's residual over the runs' own error, so 1 is the floor."""
     rows = runs.bins.rows_of(surrogate.bins)
     values, bins = runs.values[:, rows], surrogate.bins
@@ -39,16 +40,8 @@ def validate(
     residuals = trials[0].residuals[:, rows] if trials else np.full(values.shape, np.nan)
     pull = _ratio(_rms(residuals, axis=0), run_error)
     relative = _ratio(_rms(residuals, axis=0), _rms(values, axis=0))
-    data, data_error = np.full((2, len(bins)), np.nan)
-    for path, span in bins.histograms.items():
-        if references and path in references:
-            known = np.flatnonzero(bins.numbers[span] < len(references[path].value)) + span.start
-            data[known] = references[path].value[bins.numbers[known]]
-            data_error[known] = references[path].error[bins.numbers[known]]
-    outside = (data < np.nanmin(values, axis=0)) | (data > np.nanmax(values, axis=0))
     noise = surrogate.patches[0].noise
     scatter = np.nan if noise is None else _median(_ratio(np.linalg.norm(noise.residuals, axis=0), run_error))
-    against_data = _median(_ratio(run_error, data_error))
     return {
         "runs": len(runs),
         "order": surrogate.patches[0].value.order,
@@ -58,20 +51,20 @@ def validate(
         ],
         "pull": _median(pull),
         "scatter": scatter,
-        "run_error_over_data_error": against_data,
+        "run_error_over_data_error": np.nan,
         "observables": {
             path: {"pull": float(_rms(pull[span])), "residual": _median(relative[span])}
             for path, span in bins.histograms.items()
         },
         "sensitivity": _sensitivity(surrogate, np.where(run_error > 0, run_error, _rms(values, axis=0))),
-        "outside_envelope": bins.names(outside) if references is not None else None,
-        "bins_outside_envelope": int(outside.sum()) if references is not None else None,
+        "outside_envelope": None,
+        "bins_outside_envelope": None,
         "outlying_runs": _outlying_runs(runs, residuals, runs.errors[:, rows]),
-        "advice": _advice(_median(pull), scatter, against_data),
+        "advice": _advice(_median(pull), scatter, np.nan),
     }
 
 
-def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Any]:
+def _sensitivity(surrogate: PolynomialSurrogate, unit: np.ndarray) -> dict[str, Any]:
     """How far each parameter moves the bins across its range, in run errors (rms over bins)."""
     centre, width = (surrogate.low + surrogate.high) / 2, surrogate.high - surrogate.low
     found = {}
@@ -111,3 +104,36 @@ def _advice(pull: float, scatter: float, against_data: float) -> list[str]:
     else:
         advice.append("The runs' own noise is the limit: more events would help, unless the data's errors are larger.")
     return advice
+
+
+def judged_against(surrogate: Surrogate, runs: Runs, measured: Observations) -> Surrogate:
+    """With the validation's entries on the data: where they lie outside the runs' envelope, and whose errors rule."""
+    if not (found := surrogate.validation):
+        return surrogate
+    bins = surrogate.bins
+    columns = runs.bins.rows_of(bins)
+    rows = measured.bins.rows_of(bins)
+    data = np.append(measured.value, np.nan)[rows]  # a row of -1 takes the NaN
+    data_error = np.append(measured.error, np.nan)[rows]
+    values = runs.values[:, columns]
+    outside = (data < np.fmin.reduce(values)) | (data > np.fmax.reduce(values))
+    against_data = _median(_ratio(_rms(runs.errors[:, columns], axis=0), data_error))
+    on_data = {
+        "run_error_over_data_error": against_data,
+        "outside_envelope": bins.names(outside),
+        "bins_outside_envelope": int(outside.sum()),
+        "advice": _advice(found["pull"], found["scatter"], against_data),
+    }
+    return replace(surrogate, validation=found | on_data)
+
+
+def fit_and_validate(runs: Runs, options: FitOptions, seed: int) -> PolynomialSurrogate:
+    """Choose by cross-validation what `options` leave open, and fit."""
+    runs = filtered(runs, options.median_filter)
+    trials = cross_validate(runs, options, seed)
+    order, fit = settled(options, trials)
+    surrogate = fit_surrogate(runs, order, fit, options)
+    return replace(surrogate, validation={"fit": fit} | validate(surrogate, runs, trials))
+
+
+POLYNOMIAL = SurrogateKind(fit_and_validate, PolynomialSurrogate.load)

@@ -10,10 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from prof_bayes import FORMAT
 from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.text import MAX_FILE_BYTES, check_size, json_text
-
-FORMAT = 1
 
 
 def check_format(record: dict[str, Any], path: FilePath) -> None:

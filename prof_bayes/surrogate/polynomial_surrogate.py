@@ -1,15 +1,17 @@
-"""A generator's stand-in: each bin's value and MC error at any point."""
+"""The polynomial kind of surrogate: Professor's polynomials and Apprentice's ratios, in one box or several."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.coefficients import SurrogateFile
+from prof_bayes.model.arrays import Arrays, flatten, members
 from prof_bayes.model.bins import Bins
-from prof_bayes.surrogate.noise import RunNoise
+from prof_bayes.model.surrogate import ArrayFunction, Surrogate
+from prof_bayes.surrogate.noise import RunNoise, noise_arrays, noise_from_arrays, noise_shown_by
 from prof_bayes.surrogate.polynomial import Response
 
 
@@ -29,25 +31,24 @@ class Patch:
 
 
 @dataclass(frozen=True, eq=False)
-class Surrogate:
-    """Several patches are Professor's several ipol files. `events` is what the runs cost, if known."""
+class PolynomialSurrogate(Surrogate):
+    """Several patches are Professor's several ipol files. `error_cap` (bins,) limits the MC errors."""
 
-    names: tuple[str, ...]
-    bins: Bins
+    kind = "polynomial"
+
     patches: tuple[Patch, ...]
     error_cap: np.ndarray | None = None
-    events: int | None = None
-    validation: dict[str, Any] | None = None
-    left_out: dict[str, list[str]] = field(default_factory=dict)
-    sources: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def from_file(cls, file: SurrogateFile) -> Self:
         value, error = (Response.stack(entries, file.values[0]) for entries in (file.values, file.errors))
-        return cls(file.names, file.bins, (Patch(file.low, file.high, value, error),))
+        runs = file.header.get("NumInputs", "")
+        shows_noise = runs.isdecimal() and file.header.get("Fit") != "shrunk"
+        noise = noise_shown_by(value, error, file.low, file.high, int(runs)) if shows_noise else None
+        return cls(file.names, file.bins, (Patch(file.low, file.high, value, error, noise),))
 
     @classmethod
-    def join(cls, parts: Sequence["Surrogate"]) -> "Surrogate":
+    def join(cls, parts: Sequence["PolynomialSurrogate"]) -> "PolynomialSurrogate":
         """Surrogates of the same bins in different boxes. Bins that one of them lacks are left out."""
         first = parts[0]
         if len(parts) == 1:
@@ -68,18 +69,39 @@ class Surrogate:
         return cls(first.names, bins, patches, events=events, left_out={k: v for k, v in left_out.items() if v})
 
     @property
-    def low(self) -> np.ndarray:
-        return np.min([patch.low for patch in self.patches], axis=0)
+    def box(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.min([p.low for p in self.patches], axis=0), np.max([p.high for p in self.patches], axis=0)
 
     @property
-    def high(self) -> np.ndarray:
-        return np.max([patch.high for patch in self.patches], axis=0)
+    def constant_errors(self) -> bool:
+        return len(self.patches) == 1 and not self.patches[0].error.order
 
-    @property
-    def polynomial(self) -> Response | None:
-        """The values, if they are one plain polynomial everywhere."""
-        value = self.patches[0].value
-        return value if len(self.patches) == 1 and value.denominator is None else None
+    def compressed(self, data: np.ndarray, whiten: ArrayFunction) -> tuple[ArrayFunction, int] | None:
+        """Whitened residuals of a polynomial are a polynomial, and a QR factorisation leaves no more of them
+        than there are coefficients. So a point costs the same, however many bins there are."""
+        polynomial = self.patches[0].value
+        if len(self.patches) > 1 or polynomial.denominator is not None:
+            return None
+        table = polynomial.numerator.T.copy()
+        table[0] -= data
+        return replace(polynomial, numerator=np.linalg.qr(whiten(table).T, mode="r")), len(table)
+
+    def arrays(self) -> Arrays:
+        arrays: Arrays = {"error_cap": self.error_cap}
+        for number, patch in enumerate(self.patches):
+            arrays |= {f"{number}.box": np.array([patch.low, patch.high])} | noise_arrays(patch.noise, f"{number}.")
+            arrays |= flatten(patch.value, f"{number}.value") | flatten(patch.error, f"{number}.error")
+        return arrays
+
+    @classmethod
+    def load(cls, names: tuple[str, ...], bins: Bins, arrays: Arrays) -> Self:
+        """The inverse of `arrays`."""
+        patches = []
+        for number in range(sum(key.endswith(".box") for key in arrays)):
+            low, high = arrays[f"{number}.box"]
+            value, error = (Response(**members(arrays, f"{number}.{kind}")) for kind in ("value", "error"))
+            patches.append(Patch(low, high, value, error, noise_from_arrays(arrays, f"{number}.")))
+        return cls(names, bins, tuple(patches), arrays.get("error_cap"))
 
     def select(self, rows: np.ndarray | slice) -> Self:
         cap = None if self.error_cap is None else self.error_cap[rows]
@@ -114,3 +136,10 @@ class Surrogate:
         for number, patch in enumerate(self.patches):
             result[index == number] = getattr(patch, what)(flat[index == number])
         return result.reshape(*points.shape[:-1], len(self.bins))
+
+
+def as_polynomial(surrogate: Surrogate, purpose: str) -> PolynomialSurrogate:
+    """For what only this kind can do."""
+    if not isinstance(surrogate, PolynomialSurrogate):
+        raise InputError(f"{purpose} needs a polynomial surrogate, not one of the kind {surrogate.kind}")
+    return surrogate

@@ -1,0 +1,1 @@
+"""Our own file formats, and what it takes to open those of earlier releases."""

@@ -1,0 +1,32 @@
+"""A TuneSpec, back from the JSON in a result's summary."""
+
+from typing import Any
+
+from prof_bayes.model.spec import (
+    ErrorModel,
+    FitOptions,
+    MinuitOptions,
+    ObjectiveOptions,
+    SamplerOptions,
+    SearchOptions,
+    SurrogateSpec,
+    TargetSpec,
+    TuneSpec,
+)
+
+
+def spec_from_json(record: dict[str, Any]) -> TuneSpec:
+    """The inverse of `TuneSpec.to_json`. An option that the record lacks takes its default."""
+
+    def tupled(part: dict[str, Any]) -> dict[str, Any]:
+        return {key: tuple(value) if isinstance(value, list) else value for key, value in part.items()}
+
+    target, surrogate, search = tupled(record["target"]), tupled(record["surrogate"]), record["search"]
+    parts = {
+        "target": TargetSpec(**target | {"errors": ErrorModel(**target["errors"])}),
+        "surrogate": SurrogateSpec(**surrogate | {"fit": FitOptions(**surrogate["fit"])}),
+        "minuit": MinuitOptions(**record["minuit"]),
+        "sampler": SamplerOptions(**record["sampler"]),
+        "search": search and SearchOptions(**search | {"objective": ObjectiveOptions(**search["objective"])}),
+    }
+    return TuneSpec(**record | parts)
