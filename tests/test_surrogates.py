@@ -104,7 +104,7 @@ def test_unsound_runs_are_listed_and_the_rest_used(mc):
     (mc / "0013/extra.yoda").write_text(text.replace("ANA", "OTHER"))
     for name in runs.run_names[8:]:
         (mc / name / "map.yoda").write_text(
-            "BEGIN YODA_SCATTER3D_V2 /A/map\n---\n1 0 0 1 0 0 1 0 0\nEND YODA_SCATTER3D_V2\n"
+            "BEGIN YODA_UNKNOWN_V9 /A/map\n---\n1 0 0 1 0 0 1 0 0\nEND YODA_UNKNOWN_V9\n"
         )
     shutil.copy(mc / "0014/params.dat", mc / "0014/params.dat~")
     runs.values[15, 2] = np.nan

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import staged_output
     from prof_bayes.formats.text import json_text
-    from prof_bayes.report.tables import closure_text
+    from prof_bayes.report.text.tables import closure_text
     from prof_bayes.studies.closure import closure
     from prof_bayes.studies.inputs import problem_of
     from prof_bayes.studies.ipol import build_surrogate, load_runs

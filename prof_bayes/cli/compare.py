@@ -65,8 +65,8 @@ def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import RESULT, staged_output
     from prof_bayes.formats.text import json_text
     from prof_bayes.methods.registry import Live
-    from prof_bayes.report.comparison_tables import comparison_text
     from prof_bayes.report.page import write_report
+    from prof_bayes.report.text.comparison import comparison_text
     from prof_bayes.stats.objective import Objective
     from prof_bayes.studies.compare import compare
     from prof_bayes.studies.compare_methods import run_methods

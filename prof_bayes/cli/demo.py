@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes import example, load_problem, save_report, save_result, tune
     from prof_bayes.formats.outputs import staged_output
-    from prof_bayes.report.tables import result_text
+    from prof_bayes.report.text.tables import result_text
 
     inputs = Path(args.outdir, "lep-example")
     with staged_output(inputs, "demo") as stage:

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import refuse_overwrite
-    from prof_bayes.report.tables import left_out_text, validation_text
+    from prof_bayes.report.text.tables import left_out_text, validation_text
     from prof_bayes.storage.surrogates import refuse_other_files
     from prof_bayes.studies.ipol import build_surrogate, load_runs, save_surrogate
     from prof_bayes.studies.references import References

@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.limits import read_ranges
     from prof_bayes.methods.registry import Live
-    from prof_bayes.report.tables import result_text
+    from prof_bayes.report.text.tables import result_text
     from prof_bayes.studies.inputs import TargetFiles
     from prof_bayes.studies.storage import save_result
     from prof_bayes.studies.tune import run_method

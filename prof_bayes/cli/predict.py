@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import staged_output
-    from prof_bayes.report.prediction_text import prediction_text
+    from prof_bayes.report.text.prediction import prediction_text
     from prof_bayes.studies.predict import predict, write_prediction
     from prof_bayes.studies.storage import load_result, result_directory
 

@@ -67,7 +67,7 @@ def _variants(args: argparse.Namespace) -> dict[str, argparse.Namespace]:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import RESULT, staged_output
-    from prof_bayes.report.tables import result_text, variants_text
+    from prof_bayes.report.text.tables import result_text, variants_text
     from prof_bayes.studies.inputs import problem_of, surrogate_of
     from prof_bayes.studies.references import References
     from prof_bayes.studies.storage import write_result

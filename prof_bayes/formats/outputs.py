@@ -1,5 +1,7 @@
 """Output directories in which a new result replaces an old one whole, and touches nothing else."""
 
+import errno
+import fcntl
 import os
 import shutil
 import signal
@@ -8,11 +10,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from prof_bayes.errors import FilePath, InputError
+from prof_bayes.errors import FilePath, InputError, ProfBayesError
 from prof_bayes.formats.text import json_text, read_json, write_atomic
 
 MANIFEST = ".prof2-bayes-files.json"
+LOCK = ".prof2-bayes-lock"
 RESULT = "result"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def refuse_overwrite(targets: Iterable[Path], inputs: Iterable[FilePath]) -> None:
@@ -35,6 +39,26 @@ def _read_manifest(directory: Path) -> dict[str, list[str]]:
 
 
 @contextmanager
+def _exclusive(directory: Path) -> Iterator[None]:
+    """One command at a time. The system releases the lock of one that is killed."""
+    path = directory / LOCK
+    with path.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            ours = os.path.samestat(os.fstat(lock.fileno()), path.stat())  # its last holder deletes it
+        except (BlockingIOError, FileNotFoundError):
+            ours = False
+        except OSError:  # some cluster file systems have no locks
+            ours = True
+        if not ours:
+            raise InputError("is being written by another command: wait, or choose another with -o", directory)
+        try:
+            yield
+        finally:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
 def staged_output(directory: FilePath, owner: str, inputs: Iterable[FilePath] = ()) -> Iterator[Path]:
     """Yield an empty directory to write in. On success its files replace those that `owner` wrote before.
 
@@ -42,7 +66,20 @@ def staged_output(directory: FilePath, owner: str, inputs: Iterable[FilePath] = 
     Files that we never wrote stay, and none of `inputs` is replaced.
     """
     directory = Path(directory)
-    directory.mkdir(parents=True, exist_ok=True)
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        with _exclusive(directory), _staged(directory, owner, inputs) as stage:
+            yield stage
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise ProfBayesError(
+            f"no room to write in {directory} ({error.strerror}): its earlier files are unchanged"
+        ) from None
+
+
+@contextmanager
+def _staged(directory: Path, owner: str, inputs: Iterable[FilePath]) -> Iterator[Path]:
     stage = Path(tempfile.mkdtemp(prefix=".partial-", dir=directory))
     try:
         yield stage

@@ -8,6 +8,7 @@ import numpy as np
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.runs import read_run
+from prof_bayes.formats.screening import screen
 from prof_bayes.generate.store import Request, RunStore, generator_warnings
 from prof_bayes.model.notice import Notice, as_notices
 from prof_bayes.model.observations import Observations
@@ -61,7 +62,7 @@ class Trials:
             reason = next(iter(batch.failed.values()))
             raise ProfBayesError(f"{len(batch.failed)} of the first {len(requests)} runs failed: {reason}")
         if not self.runs:
-            self.data = self._observe(combine(fresh))
+            self.data = self._observe(screen(combine(fresh)))
             self.bin_count = int(self.objective.counted(self.data).sum())
         self.runs += fresh
         self._tables += [self._in_fitted_bins(run) for run in fresh]

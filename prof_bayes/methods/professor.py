@@ -78,7 +78,7 @@ def _write_runs(runs: Runs, problem: Problem, aliases: dict[str, str], directory
 
 
 def run_professor(problem: Problem, spec: TuneSpec) -> Result:
-    """Professor fits its own surrogate to the problem's runs: a cubic, if the spec gives no order and they allow one."""
+    """Professor fits its own surrogate to the runs: a cubic, if the spec gives no order and they allow one."""
     programs = find_professor(spec.professor)
     space = problem.space
     sources = problem.sources.get("surrogate", [])

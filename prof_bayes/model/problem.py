@@ -50,7 +50,7 @@ class Target:
         return np.isin(self.measured.bins.paths, self.left_out.get(HELD_OUT, []))
 
     def _within(self, predicted: Bins, exact: np.ndarray) -> dict[str, Any]:
-        """This target's fields, on the bins that have a prediction and an error. `exact` (predicted,) have no MC error."""
+        """The fields, on the bins that have a prediction and an error. `exact` masks those without MC error."""
         rows = predicted.rows_of(self.measured.bins)
         errorless = exact[rows] & (self.measured.error == 0) & (self.measured.value * self.errors.theory_error == 0)
         kept = (rows >= 0) & ~errorless
@@ -106,13 +106,15 @@ class Problem(Target):
 
     def drawable(self, bins: Bins) -> Bins:
         """With edges for those that have none: the reference's, or else 1, 2, 3, ... as for a discrete axis."""
+        bins = bins.with_cells_of(self.measured.bins)
         if not np.isnan(bins.xmin).any():
             return bins
         rows, known = self.measured.bins.rows_of(bins), self.measured.bins
         edges = [
             np.where(rows >= 0, theirs[rows], own) for own, theirs in ((bins.xmin, known.xmin), (bins.xmax, known.xmax))
         ]
-        return Bins(bins.paths, bins.numbers, *(np.where(np.isnan(edge), bins.numbers + 1, edge) for edge in edges))
+        xmin, xmax = (np.where(np.isnan(edge), bins.numbers + 1, edge) for edge in edges)
+        return replace(bins, xmin=xmin, xmax=xmax)
 
     def keeping(self, rows: np.ndarray) -> Self:
         """The same problem with only these of `data`'s bins fitted."""

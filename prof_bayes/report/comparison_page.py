@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from prof_bayes.errors import InputError
 from prof_bayes.model.result import Result
 from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
-from prof_bayes.report.comparison_tables import comparison_tables
 from prof_bayes.report.overlay import corner_figure
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, add_legend, colour, folded, styled
+from prof_bayes.report.text.comparison import comparison_tables
 
 Record = Mapping[str, Any]
 

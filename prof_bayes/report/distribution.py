@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from prof_bayes.errors import FilePath
 from prof_bayes.report.overlay import draw_marginal, region_patches
-from prof_bayes.report.prediction_text import bin_marginal
 from prof_bayes.report.style import COLUMN_WIDTH, INK, add_legend, colour, file_stems, folded, save_figure, styled
+from prof_bayes.report.text.prediction import bin_marginal
 from prof_bayes.studies.predict import Prediction
 
 

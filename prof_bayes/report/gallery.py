@@ -12,7 +12,7 @@ from prof_bayes.report.blocks import Block, Gallery, Observable, Words
 from prof_bayes.report.labels import Labels, rivet_labels
 from prof_bayes.report.observables import Curve, observable_sketch
 from prof_bayes.report.style import colour
-from prof_bayes.report.tables import cell
+from prof_bayes.report.text.tables import cell
 from prof_bayes.studies.bands import bin_bands, parameter_samples
 
 _SAMPLES = 8000

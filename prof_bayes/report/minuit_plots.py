@@ -18,7 +18,7 @@ from prof_bayes.model.problem import Problem
 from prof_bayes.model.spec import MinuitOptions
 from prof_bayes.progress import log, progress
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, colour, file_stems, folded, save_figure, styled
-from prof_bayes.report.tables import with_error
+from prof_bayes.report.text.tables import with_error
 
 
 def _span(minuit: Minuit, name: str, sigmas: float) -> tuple[float, float]:

@@ -17,7 +17,7 @@ from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.report.joint import Joint
 from prof_bayes.report.style import COLOURS, INK, PAGE_WIDTH, add_legend, colour, folded, save_figure, styled
-from prof_bayes.report.tables import with_error
+from prof_bayes.report.text.tables import with_error
 
 Points = Mapping[str, Mapping[str, float]]
 

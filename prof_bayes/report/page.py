@@ -20,8 +20,8 @@ from prof_bayes.report.gallery import observable_blocks
 from prof_bayes.report.overlay import corner_figure
 from prof_bayes.report.sketch import save_sketches
 from prof_bayes.report.style import file_stems, printable, save_figure, svg_bytes
-from prof_bayes.report.tables import with_error
 from prof_bayes.report.tex import pieces_of
+from prof_bayes.report.text.tables import with_error
 from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.studies.scans import Scan
 from prof_bayes.studies.versions import loaded_versions

@@ -3,6 +3,7 @@
 A report has hundreds of observables. Matplotlib's axes, drawn in two formats, would take most of its time.
 """
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -116,8 +117,11 @@ def _draw(sketch: Sketch, figure: Figure) -> None:
 def save_sketches(sketches: Iterable[Sketch], path: FilePath) -> None:
     """One PDF, with a page for each."""
     os.makedirs(os.path.dirname(os.path.abspath(path)), exist_ok=True)
-    with PdfPages(path, metadata=UNDATED) as pages:
+    buffer = io.BytesIO()
+    with PdfPages(buffer, metadata=UNDATED) as pages:
         for sketch in sketches:
             figure = Figure((sketch.width / 72, sketch.height / 72), dpi=72, frameon=False)
             _draw(sketch, figure)
             pages.savefig(figure)
+    with open(path, "wb") as file:
+        file.write(buffer.getvalue())

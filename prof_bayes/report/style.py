@@ -91,7 +91,9 @@ def save_figure(figure: Figure, path: FilePath) -> None:
     """In the format of the path's suffix."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, metadata=UNDATED if path.suffix == ".pdf" else None)
+    buffer = io.BytesIO()  # matplotlib's clean-up would hide a full disk behind errors of its own
+    figure.savefig(buffer, format=path.suffix[1:] or None, metadata=UNDATED if path.suffix == ".pdf" else None)
+    path.write_bytes(buffer.getvalue())
     figure.set_layout_engine(None)  # a second format need not work the layout out again
 
 

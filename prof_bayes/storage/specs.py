@@ -22,11 +22,15 @@ def spec_from_json(record: dict[str, Any]) -> TuneSpec:
         return {key: tuple(value) if isinstance(value, list) else value for key, value in part.items()}
 
     target, surrogate, search = tupled(record["target"]), tupled(record["surrogate"]), record["search"]
-    parts = {
-        "target": TargetSpec(**target | {"errors": ErrorModel(**target["errors"])}),
-        "surrogate": SurrogateSpec(**surrogate | {"fit": FitOptions(**surrogate["fit"])}),
-        "minuit": MinuitOptions(**record["minuit"]),
-        "sampler": SamplerOptions(**record["sampler"]),
-        "search": search and SearchOptions(**search | {"objective": ObjectiveOptions(**search["objective"])}),
-    }
-    return TuneSpec(**record | parts)
+    target["errors"] = ErrorModel(**target["errors"])
+    surrogate["fit"] = FitOptions(**surrogate["fit"])
+    return TuneSpec(
+        method=record["method"],
+        seed=record["seed"],
+        target=TargetSpec(**target),
+        surrogate=SurrogateSpec(**surrogate),
+        minuit=MinuitOptions(**record["minuit"]),
+        sampler=SamplerOptions(**record["sampler"]),
+        search=search and SearchOptions(**search | {"objective": ObjectiveOptions(**search["objective"])}),
+        professor=record["professor"],
+    )

@@ -50,8 +50,8 @@ def parameter_samples(result: Result, most: int | None = None, seed: int = 0) ->
     covariance = np.array(np.nan if result.minuit is None else result.minuit.covariance, dtype=float)
     if not (np.isfinite(covariance).all() and covariance.any()):
         return point[None]
-    count, scale = most or GAUSSIAN_DRAWS, np.sqrt(np.abs(np.diag(covariance)))
-    root = positive_root(covariance / np.outer(*2 * [np.where(scale > 0, scale, 1)])) * scale[:, None]
+    count = most or GAUSSIAN_DRAWS
+    root = positive_root(covariance)
     # With -x, Minuit's point may itself lie beyond a range.
     low, high = np.where(point < space.low, -np.inf, space.low), np.where(point > space.high, np.inf, space.high)
     draws = point + rng.standard_normal((20 * min(count, GAUSSIAN_DRAWS) + 2 * count, len(point))) @ root.T

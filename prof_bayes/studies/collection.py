@@ -9,6 +9,7 @@ from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.text import read_json
 from prof_bayes.model.result import Result
 from prof_bayes.storage.archive import check_format
+from prof_bayes.storage.migrations import upgrade_comparison
 from prof_bayes.studies.storage import load_result, result_directory
 
 
@@ -21,6 +22,7 @@ def load_comparison(directory: FilePath) -> dict[str, Any] | None:
     if not isinstance(comparison, dict) or not isinstance(comparison.get("tunes"), dict):
         raise InputError("is damaged, or not from prof2-bayes compare", path)
     check_format(comparison, path)
+    upgrade_comparison(comparison)
     return comparison
 
 

@@ -1,6 +1,6 @@
 """Judge several tunes on one problem, by fresh runs if there is a generator."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from prof_bayes.errors import InputError
 from prof_bayes.formats.runs import read_run
 from prof_bayes.generate.store import Request, RunStore
 from prof_bayes.model.bins import Bins
+from prof_bayes.model.notice import Notice, as_notices, notices_json
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Posterior
@@ -19,8 +20,16 @@ from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.compare_evidence import compare_models
 from prof_bayes.studies.compare_scores import Prediction, Scores, stability
-from prof_bayes.studies.compare_tunes import Tune, common_problem, differences, same_surrogate, space_differences
+from prof_bayes.studies.compare_tunes import (
+    Tune,
+    common_problem,
+    differences,
+    fixed_apart,
+    same_surrogate,
+    space_differences,
+)
 
+NOT_PREDICTED = "without numbers for some tune"
 SAME_POINT = 1e-3  # of each parameter's range
 
 
@@ -41,24 +50,22 @@ def compare(
     if not tunes:
         raise InputError("nothing to compare: give --methods, or tunes with --tune")
     common = common_problem(problem, tunes)
-    data, names = common.data, set(common.space.names)
+    names = set(common.space.names)
+    entries = {name: _describe(tune, common) for name, tune in tunes.items()}
     objective = objective or Objective(theory_error=common.errors.theory_error, correlation=common.errors.correlation)
     alike = {name: tune for name, tune in tunes.items() if set(tune.point) == names}
+    reference = _reference(alike, common)
     held = _held_out(common)
     warnings = list(common.warnings)
     if store is None:
         predictions = _from_surrogates(tunes, common, _bins_to_predict(common, held))
-        warnings.append(
-            "nothing was re-run: these objectives are the surrogate's, which favours the tunes fitted to it"
-        )
+        warnings.append(Notice("comparison.not_rerun"))
     else:
         predictions = _from_fresh_runs(alike, common, _bins_to_predict(common, held), store, replicas, events, warnings)
-        warnings += [
-            f"{name} has other parameters than the generator, and was not re-run" for name in tunes if name not in alike
-        ]
+        warnings += [Notice("comparison.other_parameters", name) for name in tunes if name not in alike]
+    common = _on_shared_bins(common, predictions.values())
+    data = common.data
     scores = Scores(objective, data, predictions)
-    reference = _reference(alike, common)
-    entries = {name: _describe(tune, common) for name, tune in tunes.items()}
     for name, prediction in predictions.items():
         values, errors = prediction.at(data)
         entries[name] |= {"objective": scores.mean[name], "objective_error": scores.error(name)}
@@ -80,6 +87,12 @@ def compare(
         first, second = pair["tunes"]
         pair["pulls"] = _pulls(tunes[first], tunes[second], None if reference is None else reference[1])
 
+    own_warnings = [
+        Notice("comparison.of_tune", name, warning)
+        for name, tune in tunes.items()
+        for warning in (tune.result.warnings if tune.result else ())
+        if warning not in warnings
+    ]
     record = {
         "format": FORMAT,
         "seed": seed,
@@ -96,21 +109,41 @@ def compare(
         "pairs": pairs,
         "posterior": None if reference is None else reference[0],
         "stability": stability(objective, data, predictions),
-        "warnings": warnings
-        + [f"{n}: {w}" for n, t in tunes.items() if t.result for w in t.result.warnings if w not in warnings],
+        **notices_json([*warnings, *own_warnings]),
     }
     if held is not None:
-        scored = {name: p for name, p in predictions.items() if (p.bins.rows_of(held.bins) >= 0).all()}
-        record["held_out"] = {"bins": len(held), **Scores(replace(objective, cut=None), held, scored).standing()}
+        scored = {name: prediction for name, prediction in predictions.items() if prediction.has(held.bins).any()}
+        shared = _shared(held.bins, scored.values())
+        if not shared.all():
+            record["inputs"]["left_out"] = common.left_out | {
+                f"held out, and {NOT_PREDICTED}": held.bins.names(~shared)
+            }
+        if scored and shared.any():
+            standing = Scores(replace(objective, cut=None), held.select(shared), scored).standing()
+            record["held_out"] = {"bins": int(shared.sum()), **standing}
     if len(models := _models(tunes, common, problem is not None)) > 1:
         record["evidence"] = compare_models(models, common, seed)
     return record
 
 
+def _shared(bins: Bins, predictions: Iterable[Prediction]) -> np.ndarray:
+    """A mask of the bins for which every prediction has numbers."""
+    return np.logical_and.reduce([np.ones(len(bins), dtype=bool), *(found.has(bins) for found in predictions)])
+
+
+def _on_shared_bins(common: Problem, predictions: Iterable[Prediction]) -> Problem:
+    """All tunes are scored on the same bins, so one that is empty in any run is left out for all, and listed."""
+    shared = _shared(common.data.bins, predictions)
+    if shared.all():
+        return common
+    listed = replace(common, left_out=common.left_out | {NOT_PREDICTED: common.data.bins.names(~shared)})
+    return listed.keeping(shared)
+
+
 def _held_out(problem: Problem) -> Observations | None:
     """The held-out bins that have an error, with equal weights."""
     measured = problem.measured
-    rows = np.isin(measured.bins.paths, problem.left_out.get("held out", [])) & (measured.error > 0)
+    rows = problem.held_out & (measured.error > 0)
     return replace(measured.select(rows), weight=np.ones(rows.sum())) if rows.any() else None
 
 
@@ -164,14 +197,14 @@ def _from_fresh_runs(
     store: RunStore,
     replicas: int,
     events: int,
-    warnings: list[str],
+    warnings: list[Notice],
 ) -> dict[str, Prediction]:
     places, space = _landing_places(tunes, common), common.space
     # Six digits, so that rounding in a minimiser does not keep a repeated command from finding its runs.
     points = {name: {key: float(f"{tunes[name].point[key]:.6g}") for key in space.names} for name in places.values()}
     requests = {name: [Request.replica(point, events, k) for k in range(replicas)] for name, point in points.items()}
     batch = store.generate([request for wanted in requests.values() for request in wanted]).require_all()
-    warnings += batch.warnings
+    warnings += as_notices(batch.warnings)
     found = {}
     for name, wanted in requests.items():
         values, errors = np.stack(
@@ -194,6 +227,7 @@ def _describe(tune: Tune, common: Problem) -> dict[str, Any]:
         "objective": None,
         "objective_error": None,
         "at_bound": [name for name, u in zip(space.free_names, unit, strict=True) if not 1e-4 < u < 1 - 1e-4],
+        "fixed": fixed_apart(space, common.space),
         "differences": differences(tune, common),
     }
 

@@ -34,6 +34,11 @@ class Prediction:
     noise: np.ndarray | None = None
     leverage: np.ndarray | None = None
 
+    def has(self, bins: Bins) -> np.ndarray:
+        """A mask of those of `bins` that have numbers in every replica."""
+        rows = self.bins.rows_of(bins)
+        return (rows >= 0) & np.isfinite(self.values + self.errors).all(axis=0)[rows]
+
     def at(self, data: Observations) -> tuple[np.ndarray, np.ndarray]:
         rows = self.bins.rows_of(data.bins)
         return self.values[:, rows], self.errors[:, rows]

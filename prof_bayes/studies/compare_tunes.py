@@ -14,6 +14,7 @@ from prof_bayes.formats.weights import apply_weights, parse_rule
 from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
+from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.storage import load_result, result_directory
 
 
@@ -76,6 +77,17 @@ def same_surrogate(one: Problem, other: Problem) -> bool:
     return bool((np.abs(ours - theirs) <= 1e-6 * np.abs(ours).max(axis=0)).all())
 
 
+def fixed_apart(own: ParameterSpace, common: ParameterSpace) -> dict[str, float]:
+    """The parameters that `own` fixes where `common` leaves them free, or fixes them elsewhere."""
+    if set(own.names) != set(common.names):
+        return {}
+    return {
+        name: low
+        for name, (low, high) in own.ranges.items()
+        if low == high and not np.allclose(low, common.ranges[name], rtol=1e-5, atol=0)
+    }
+
+
 def space_differences(own: Problem, common: Problem) -> list[str]:
     ours, theirs = own.space, common.space
     if set(ours.names) != set(theirs.names):
@@ -126,7 +138,7 @@ def differences(tune: Tune, common: Problem) -> list[str]:
 
 def _weight_differences(weight: np.ndarray, common: Problem) -> list[str]:
     """`weight` is the tune's, for the common problem's measured bins."""
-    ours, bins = common.measured.weight, common.measured.bins
+    ours = common.measured.weight
     held = common.held_out
     counts = {
         "fitted {} held-out bins, so its held-out score is no test": (weight > 0) & held,

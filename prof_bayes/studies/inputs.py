@@ -218,6 +218,7 @@ class TargetFiles:
             self._rules,
             hold_out=spec.hold_out,
             predicted=predicted,
+            predictions=values,
             exact=exact,
             theory_error=bool(spec.errors.theory_error),
             drop_exact_data=spec.filter_errors,

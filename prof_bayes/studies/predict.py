@@ -15,7 +15,7 @@ from prof_bayes.formats.runs import read_run
 from prof_bayes.formats.scatters import band_text
 from prof_bayes.formats.text import json_text
 from prof_bayes.generate.cards import Card
-from prof_bayes.model.bins import abridge
+from prof_bayes.model.notice import Notice, as_notices
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.objective import run_prediction
@@ -37,7 +37,7 @@ class Prediction:
     cards: dict[str, str]
     goodness: dict[str, Any]
     distributions: dict[str, np.ndarray]
-    warnings: tuple[str, ...]
+    warnings: tuple[Notice, ...]
 
 
 def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[dict[str, Any], list[str]]:
@@ -50,12 +50,17 @@ def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[dict[
     if not Path(run).is_dir():
         raise InputError("is not a run directory, with params.dat and YODA files", run)
     real = read_run(run)
-    found = goodness(problem.data, *run_prediction(real, problem.data.bins), problem.errors)
+    values, errors = run_prediction(real, problem.data.bins)
+    known = np.isfinite(values)
+    found = goodness(problem.data.select(known), values[known], errors[known], problem.errors)
+    empty = problem.data.bins.names(~known)
     # A thousandth of the range allows for rounded values.
     slack = problem.space.named(1e-3 * (problem.surrogate.high - problem.surrogate.low))
     apart = [name for name, value in result.point.items() if abs(real.point.get(name, np.inf) - value) > slack[name]]
-    warnings = [f"the run in {run} is not at the tune: it differs in {abridge(apart, 8)}"] if apart else []
-    return {"source": str(run), "point": real.point, **found}, warnings
+    warnings: list[str] = [Notice("prediction.run_elsewhere", run, *apart)] if apart else []
+    if empty:
+        warnings.append(Notice("prediction.empty_bins", run, *empty))
+    return {"source": str(run), "point": real.point, "left_out": empty, **found}, warnings
 
 
 def predict(
@@ -84,11 +89,11 @@ def predict(
     if moved := [f"{name} ({variation.reach:.2f}σ)" for name, variation in variations.items() if variation.moved]:
         warnings.append(f"moved inside the ranges and constraints: {', '.join(moved)}")
     if result.posterior is not None and any(len(m.peaks) > 1 for m in result.posterior.marginals.values()):
-        warnings.append("the posterior has several modes, which eigentunes do not describe: use draws")
+        warnings.append(Notice("prediction.several_modes"))
     if not (finite := problem.surrogate.finite()).all():
-        warnings.append(f"the surrogate has no numbers, and so no band, for {abridge(known.names(~finite))}")
+        warnings.append(Notice("prediction.no_band", *known.names(~finite)))
     bands = bin_bands(result, every[:samples])
-    return Prediction(result, bands, points, variations, filled, judged, distributions, tuple(warnings))
+    return Prediction(result, bands, points, variations, filled, judged, distributions, as_notices(warnings))
 
 
 def _csv_text(header: Sequence[str], columns: Sequence[Any]) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from prof_bayes.errors import InputError
-from prof_bayes.generate.cards import JOB_FIELDS, Card, fill, used_fields
+from prof_bayes.generate.cards import Card, used_fields
+from prof_bayes.generate.templates import JOB_FIELDS, fill
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.stats.modes import constrained_minimum
 
@@ -96,5 +97,5 @@ def filled_cards(cards: Sequence[Card], points: Mapping[str, Point]) -> dict[str
     for number, card in enumerate(cards, 1):
         ending = (f".{number}" if len(cards) > 1 else "") + (card.path.suffix if card.path else "")
         ending = f".card{ending}" if ending in ("", ".dat") else ending
-        files |= {f"{label}{ending}": fill(card.text, point) for label, point in points.items()}
+        files |= {f"{label}{ending}": fill(card.text, {"N": label, **point}) for label, point in points.items()}
     return files

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import Any, NamedTuple
 
-from prof_bayes.report.tables import cell, left_out_text, rounded, table, with_error
+from prof_bayes.report.text.tables import cell, left_out_text, rounded, table, with_error
 
 Record = Mapping[str, Any]
 
@@ -105,7 +105,7 @@ def _compensation(record: Record) -> Iterator[Table]:
         if free not in pair["tunes"]:
             continue
         (name,) = set(pair["tunes"]) - {free}
-        if fixed := [text for text in tunes[name]["differences"] if " fixed at " in text]:
+        if fixed := [f"{key} fixed at {value:g}" for key, value in tunes[name]["fixed"].items()]:
             sign, ours, theirs = 1 if pair["tunes"][0] == name else -1, tunes[name], tunes[free]
             rows = [
                 [key, f"{theirs['point'][key]:.4g}", f"{ours['point'][key]:.4g}", f"{sign * pull:+.1f}σ"]
@@ -149,13 +149,19 @@ def _observables(title: str, entries: Record) -> Table:
     return Table(title, ["observable", "bins", *(f"{name} {what}" for name in judged for what in ("χ²", "p"))], rows)
 
 
-def comparison_tables(record: Record, by_observable: bool = True) -> list[Table]:
-    """The ranking first. `by_observable` adds the long tables."""
+def comparison_tables(record: Record, long: bool = True) -> list[Table]:
+    """The ranking first. `long` adds those of the pairs and of the observables."""
     unlike = [[name, "; ".join(tune["differences"])] for name, tune in record["tunes"].items() if tune["differences"]]
-    tables = [ranking_table(record), _points(record), _pairs(record), _stability(record), *_compensation(record)]
+    tables = [
+        ranking_table(record),
+        _points(record),
+        *([_pairs(record)] if long else []),
+        _stability(record),
+        *_compensation(record),
+    ]
     tables.append(Table("Inputs that differ from the common problem", ["tune", "difference"], unlike))
     tables += [_evidence(record["evidence"])] if "evidence" in record else []
-    if by_observable:
+    if long:
         tables.append(_observables("Each observable, by tune", record["tunes"]))
         if "evidence" in record:
             tables.append(_observables("Each observable, by model, with common errors", record["evidence"]["models"]))
@@ -164,7 +170,7 @@ def comparison_tables(record: Record, by_observable: bool = True) -> list[Table]
 
 def comparison_text(record: Record) -> str:
     """The ranking comes last, where the eye lands. The pairs are left to the page."""
-    ranking, *others = comparison_tables(record, by_observable=False)
-    shown = [found for found in (*others, ranking) if found.title != "Each pair"]
+    ranking, *others = comparison_tables(record, long=False)
+    shown = [*others, ranking]
     parts = [left_out_text(record["inputs"]["left_out"]), *(f"{t.title}\n{table(t.header, t.rows)}" for t in shown)]
     return "\n\n".join(part for part in parts if part)

@@ -4,7 +4,7 @@ import numpy as np
 
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS
-from prof_bayes.report.tables import goodness_text, region_text, rounded, table, with_error
+from prof_bayes.report.text.tables import goodness_text, region_text, rounded, table, with_error
 from prof_bayes.studies.predict import Prediction
 
 

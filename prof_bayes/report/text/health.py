@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from prof_bayes.model.result import Posterior, Result
-from prof_bayes.report.tables import with_error
+from prof_bayes.report.text.tables import with_error
 
 Finding = tuple[str, str]
 

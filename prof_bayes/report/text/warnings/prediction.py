@@ -1,0 +1,19 @@
+"""Warnings about predictions from a result."""
+
+from prof_bayes.model.bins import abridge
+
+
+def empty_bins(run: str, *bins: str) -> str:
+    return f"left out of χ², since the run in {run} has no numbers for them: {abridge(bins)}"
+
+
+def run_elsewhere(run: str, *names: str) -> str:
+    return f"the run in {run} is not at the tune: it differs in {abridge(names, 8)}"
+
+
+def several_modes() -> str:
+    return "the posterior has several modes, which eigentunes do not describe: use draws"
+
+
+def no_band(*bins: str) -> str:
+    return f"the surrogate has no numbers, and so no band, for {abridge(bins)}"
