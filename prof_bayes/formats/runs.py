@@ -41,12 +41,14 @@ def read_run(directory: FilePath, params_name: str = "params.dat") -> Run:
 
 
 def _params_files(directory: Path, params_name: str) -> list[Path]:
-    """The files whose whole name matches, or else those that hold a match."""
+    """The files whose whole name matches, or else those that hold a match, or else Professor 1's `used_params`."""
     files = [
         file
         for file in sorted(directory.iterdir())
         if re.search(params_name, file.name) and not file.name.startswith(".") and not file.name.endswith(SUFFIXES)
     ]
+    if not files and params_name == "params.dat" and (directory / "used_params").is_file():
+        return [directory / "used_params"]
     return [file for file in files if re.fullmatch(params_name, file.name)] or files
 
 

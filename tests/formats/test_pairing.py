@@ -124,6 +124,14 @@ def test_faulty_inputs_give_the_true_point(tmp_path, name, bins, listed):
 
 
 @needs_faults
+def test_runs_behind_an_ipol_file_may_have_used_params(tmp_path):
+    runs, references = FAULTS / "used-params/mc", FAULTS / "used-params/ref"
+    assert cli("ipol", runs, tmp_path / "ipol.dat", "--pname", "used_params", "--order", 1) == 0
+    assert cli(tmp_path / "ipol.dat", "-d", references, "-r", runs, "-o", tmp_path / "out") == 0
+    assert summary(tmp_path / "out")["minuit"]["point"]["a"] == pytest.approx(0.4, abs=5e-4)
+
+
+@needs_faults
 @pytest.mark.parametrize(("name", "message"), [("shifted-reference", "other bin edges")])
 def test_faulty_inputs_are_refused(name, message):
     with pytest.raises(pb.InputError, match=f"{message}.*/T/d0.*weight 0"):
