@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from prof_bayes.cli.common import at_least
@@ -10,6 +10,7 @@ from prof_bayes.errors import InputError
 
 if TYPE_CHECKING:
     from prof_bayes.generate.executors import Workers
+    from prof_bayes.generate.registry import Recipe
     from prof_bayes.generate.store import RunStore
     from prof_bayes.model.generator import Generator
 
@@ -20,7 +21,7 @@ def add_generator_flags(parser: argparse.ArgumentParser, events_help: str, requi
         "For several cards a point, repeat --card, -a and (if they differ) --events, in one order.",
     )
     add = group.add_argument
-    add("--generator", choices=["pythia8", "herwig", "command"], required=required)
+    add("--generator", metavar="KIND", required=required, help="pythia8, herwig, herwig+pythia8, sherpa or command")
     add(
         "--card",
         action="append",
@@ -54,35 +55,39 @@ def workers_from(args: argparse.Namespace) -> "Workers":
     return Workers(args.jobs, args.parsl, args.timeout)
 
 
+def analyses_from(args: argparse.Namespace) -> list[list[str]]:
+    """The names after each -a."""
+    return [[name for word in group for name in word.split(",") if name] for group in args.analysis]
+
+
+def recipe_from(args: argparse.Namespace, names: Sequence[str]) -> "Recipe":
+    """The generator that the flags describe, for these parameters."""
+    from prof_bayes.generate.cards import Card
+    from prof_bayes.generate.registry import Recipe
+
+    if (args.generator == "command") != bool(args.command):
+        raise InputError("--generator command and --command go together")
+    try:
+        words = shlex.split(args.command or "")
+    except ValueError as error:
+        raise InputError(f"--command: {str(error).lower()}") from None
+
+    shares = _events_by_card(args, 1)
+    cards = [Card.read(path, share=share) for path, share in zip(args.card, shares, strict=False)]
+    if words and not cards:
+        cards = [Card()]
+    recipe = Recipe(args.generator, tuple(cards), tuple(names), tuple(words))
+    groups = analyses_from(args)
+    if not groups or not cards:
+        return recipe
+    return recipe.with_analyses(groups if len(cards) > 1 else [name for group in groups for name in group])
+
+
 def generator_from(
     args: argparse.Namespace, ranges: Mapping[str, tuple[float, float]], check: bool = True
 ) -> "Generator":
     """The generator of the parameters in `ranges`, checked for all values within them."""
-    from prof_bayes.generate.cards import Card
-    from prof_bayes.generate.command import Command
-    from prof_bayes.generate.herwig import Herwig
-    from prof_bayes.generate.pythia import Pythia8
-
-    groups = [[name for word in group for name in word.split(",") if name] for group in args.analysis]
-    if len(args.card) <= 1 or not groups:
-        groups = [[name for group in groups for name in group]] * max(len(args.card), 1)
-    elif len(groups) != len(args.card):
-        raise InputError(f"each of the {len(args.card)} cards needs one -a, but there are {len(groups)}")
-    cards = [Card.read(*given) for given in zip(args.card, groups, _events_by_card(args, 1), strict=False)]
-    if (args.generator == "command") != bool(args.command):
-        raise InputError("--generator command and --command go together")
-
-    generator: Generator
-    if args.command:
-        try:
-            words = shlex.split(args.command)
-        except ValueError as error:
-            raise InputError(f"--command: {str(error).lower()}") from None
-        generator = Command(words, cards or [Card(analyses=tuple(groups[0]))], list(ranges))
-    elif not cards:
-        raise InputError(f"--generator {args.generator} needs a --card")
-    else:
-        generator = (Pythia8 if args.generator == "pythia8" else Herwig)(cards, list(ranges))
+    generator = recipe_from(args, list(ranges)).build(allow_command=True)
     if check:
         generator.check(ranges)
     return generator

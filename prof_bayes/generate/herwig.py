@@ -1,11 +1,8 @@
 """Herwig 7, which reaches Rivet through a HepMC pipe."""
 
 import functools
-import gzip
-import itertools
-import os
+import math
 import re
-import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,77 +10,41 @@ from pathlib import Path
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.text import write_atomic
-from prof_bayes.generate.cards import Card, CardGenerator, CardJob, fill
-from prof_bayes.generate.programs import ProgramError, ask, find_program, run_together
-from prof_bayes.generate.rivet_setup import require_analyses, rivet_config, rivet_variables
-from prof_bayes.model.generator import Outcome
+from prof_bayes.generate import herwig_pdfs
+from prof_bayes.generate.cards import Card, CardJob, fields_of, fill
+from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
+from prof_bayes.generate.programs import ProgramError, ask, find_program
+from prof_bayes.generate.rivet_setup import rivet_command
+from prof_bayes.progress import log
 
-_GENERATOR = "/Herwig/Generators/EventGenerator"
-_PIPE = "events.hepmc"
-_SHOW_BEAMS = f"get {_GENERATOR}:EventHandler:BeamA\nget {_GENERATOR}:EventHandler:BeamB\n"
-_PIPE_SETTINGS = f"""\
+GENERATOR = "/Herwig/Generators/EventGenerator"
+_LEPTONS = {"e+", "e-", "mu+", "mu-"}
+_SHOW_BEAMS = f"get {GENERATOR}:EventHandler:BeamA\nget {GENERATOR}:EventHandler:BeamB\n"
+_SAVE = f"saverun herwig {GENERATOR}\n"
+_WRITE_TO_PIPE = f"""\
 create ThePEG::HepMCFile /Herwig/Analysis/RivetPipe HepMCAnalysis.so
 set /Herwig/Analysis/RivetPipe:PrintEvent 2000000000
 set /Herwig/Analysis/RivetPipe:Format GenEvent
 set /Herwig/Analysis/RivetPipe:Units GeV_mm
-set /Herwig/Analysis/RivetPipe:Filename {_PIPE}
-insert {_GENERATOR}:AnalysisHandlers 0 /Herwig/Analysis/RivetPipe
-{_SHOW_BEAMS}saverun herwig {_GENERATOR}
+set /Herwig/Analysis/RivetPipe:Filename {PIPE}
+insert {GENERATOR}:AnalysisHandlers 0 /Herwig/Analysis/RivetPipe
 """
-_DEFAULT_PDF_SETS = ("CT14lo", "CT14nlo")
-_EMPTY_PDF_INFO = """\
-SetDesc: Empty stand-in, for lepton beams only
-Format: lhagrid1
-DataVersion: 1
-NumMembers: 1
-Flavors: [21]
-XMin: 0.1
-XMax: 1
-QMin: 1
-QMax: 10
-AlphaS_Type: ipol
-AlphaS_Qs: [1, 2, 5, 10]
-AlphaS_Vals: [0.4, 0.3, 0.2, 0.18]
-"""
-_EMPTY_PDF_GRID = "PdfType: central\nFormat: lhagrid1\n---\n0.1 0.2 0.5 1\n1 2 5 10\n21\n" + "0\n" * 16 + "---\n"
+
+# Lines that set up Herwig's own interface to Rivet, which not every build has. The pipe takes its place.
+_OWN_RIVET = re.compile(
+    r"^[ \t]*(?:read\s+snippets/Rivet\.in|create\s+ThePEG::RivetAnalysis\s|\w+\s+(?:\S*/)?Rivet(?:Analysis)?:"
+    r"|insert\s+\S*AnalysisHandlers\S*\s+(?:\d+\s+)?(?:\S*/)?Rivet(?:Analysis)?(?!\S))",
+    re.MULTILINE,
+)
+_OWN_ANALYSIS = re.compile(r"insert\s+(?:\S*/)?Rivet(?:Analysis)?:Analyses(?:\[\d+\]|\s+\d+)\s+(\S+)")
+# `set Object:Interface {parameter}`, with or without a format and a unit.
+_PLAIN_FIELD = re.compile(r"set\s+(\S+)\s+\{(\w+)(?::[^{}]*)?\}(?:\*\w+)?")
 
 
 @functools.cache
-def _versions() -> dict[str, str]:
+def _herwig_versions() -> dict[str, str]:
     lines = ask(find_program("Herwig", "herwig"), "--version").lower().splitlines()
-    return {line.split()[0]: line.split()[-1] for line in lines} | {"rivet": rivet_config("--version")}
-
-
-def _pdf_directories() -> list[str]:
-    given = os.environ.get("LHAPDF_DATA_PATH") or os.environ.get("LHAPATH", "")
-    installed = ask(find_program("lhapdf-config", "lhapdf"), "--datadir")
-    return [os.path.abspath(entry) for entry in [*given.split(":"), installed] if entry]
-
-
-def _missing_pdf_sets() -> list[str]:
-    directories = _pdf_directories()
-    return [name for name in _DEFAULT_PDF_SETS if not any(Path(d, name).is_dir() for d in directories)]
-
-
-def _variables(scratch: Path) -> dict[str, str]:
-    return rivet_variables() | {"LHAPDF_DATA_PATH": ":".join([*_pdf_directories(), str(scratch)])}
-
-
-def _read(text: str, card: Card, log: Path, deadline: float | None) -> float:
-    """`Herwig read` in the log's directory, finding further input files beside the card."""
-    scratch, missing = log.parent, _missing_pdf_sets()
-    write_atomic(scratch / "input.in", text)
-    # Herwig opens its default PDF sets even for leptons, and conda-forge does not ship them.
-    for name in missing:
-        write_atomic(scratch / name / f"{name}.info", _EMPTY_PDF_INFO)
-        write_atomic(scratch / name / f"{name}_0000.dat", _EMPTY_PDF_GRID)
-    words = [find_program("Herwig", "herwig"), "read", "-i", str(Path(card.path or ".").parent), "input.in"]
-    try:
-        return run_together([words], log, deadline, _variables(scratch))
-    finally:
-        beams = re.findall(r"^/Herwig/Particles/(\S+)$", log.read_text(errors="replace"), re.MULTILINE)[-2:]
-        if missing and set(beams) - {"e+", "e-", "mu+", "mu-"}:
-            raise ProgramError(f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}")
+    return {line.split()[0]: line.split()[-1] for line in lines}
 
 
 def _up_to_saverun(card: Card) -> Card:
@@ -96,64 +57,103 @@ def _up_to_saverun(card: Card) -> Card:
     return card
 
 
-class Herwig(CardGenerator):
+def _with_own_analyses(card: Card) -> Card:
+    """The analyses that a card inserts into Herwig's Rivet interface count unless others are given."""
+    own = [match[1] for _, statement in card.statements() if (match := _OWN_ANALYSIS.fullmatch(statement))]
+    if card.analyses and (unused := [name for name in own if name not in card.analyses]):
+        log.info("%s: the analyses asked for replace the card's %s", card.path, ", ".join(unused))
+    return replace(card, analyses=card.analyses or tuple(dict.fromkeys(own)))
+
+
+class Herwig(RivetGenerator):
     """A parameter is a `{name}` in a card."""
 
-    kind, card_suffix = "herwig", ".in"
+    kind = "herwig"
+    card_suffix = ".in"
 
     def __init__(self, cards: Sequence[Card], names: Sequence[str]):
-        super().__init__([_up_to_saverun(card) for card in cards], names)
-        if self.not_in_cards:
-            name = self.not_in_cards[0]
-            raise InputError(f"no card holds {{{name}}}, so {name} would have no effect", cards[0].path)
+        super().__init__([_with_own_analyses(_up_to_saverun(card)) for card in cards], names)
+        for name in self.not_in_cards:
+            self._place_parameter(name)
 
-    def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
-        """Have Herwig read the cards at both ends of the ranges. It stops at a value beyond its limits."""
-        require_analyses(self.cards)
-        for card, end in itertools.product(self.cards, (0, 1)):
-            values = {"seed": 1, "events": 1} | {name: ends[end] for name, ends in ranges.items()}
-            with tempfile.TemporaryDirectory() as scratch:
-                try:
-                    _read(fill(card.text, values) + _SHOW_BEAMS, card, Path(scratch, "herwig.log"), None)
-                except ProgramError as error:
-                    raise InputError(str(error), card.path) from None
+    def limits(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        lowest, highest = self._ask("min", names), self._ask("max", names)
+        limited = [name for name in names if name in lowest or name in highest]
+        return {name: (lowest.get(name, -math.inf), highest.get(name, math.inf)) for name in limited}
+
+    def defaults(self, names: Sequence[str]) -> dict[str, float]:
+        return self._ask("get", names)
+
+    def _place_parameter(self, name: str) -> None:
+        """Find a use for a parameter that is in no card."""
+        raise InputError(f"no card holds {{{name}}}, so {name} would have no effect", self.cards[0].path)
+
+    def _for_herwig(self, text: str) -> str:
+        """A card's text as Herwig is to read it."""
+        return _OWN_RIVET.sub(r"# \g<0>", text)
 
     def _card_text(self, part: CardJob) -> str:
-        return fill(part.card.text, part.values) + (
-            f"set {_GENERATOR}:RandomNumberGenerator:Seed {part.job.seed}\n"
-            f"set {_GENERATOR}:NumberOfEvents {part.job.events}\n"
-            f"saverun herwig {_GENERATOR}\n"
+        return self._for_herwig(super()._card_text(part)) + (
+            f"set {GENERATOR}:RandomNumberGenerator:Seed {part.job.seed}\n"
+            f"set {GENERATOR}:NumberOfEvents {part.job.events}\n{_SAVE}"
         )
 
-    def _run(self, part: CardJob) -> Outcome:
-        scratch = part.job.directory / f"herwig{part.tag}"
-        log = scratch / "herwig.log"
-        piped = part.card_file.read_text().rpartition("saverun")[0] + _PIPE_SETTINGS
-        seconds = _read(piped, part.card, log, part.deadline)
+    def _check_cards(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Have Herwig read the cards at both ends of the ranges. It stops at a value beyond its limits."""
+        for end in (0, 1):
+            with self._trial(point_within(ranges, end)) as parts:
+                for part in parts:
+                    self._read_alone(part.card_file.read_text().removesuffix(_SAVE), part.card)
 
-        os.mkfifo(scratch / _PIPE)
-        generate = [find_program("Herwig"), "run", "herwig.run", "-q", "-d", "0", "-N", str(part.job.events)]
-        generate += ["-s", str(part.job.seed)]
-        analyse = [find_program("rivet", "rivet"), "-q", _PIPE, "-o", str(part.output)]
-        analyse += [f"--analysis={name}" for name in part.card.analyses]
-        try:
-            seconds += run_together([generate, analyse], log, part.deadline, _variables(scratch))
-        except ProgramError:
-            if unknown := re.search(r"'(\S+)' is not a known Rivet analysis", log.read_text(errors="replace")):
-                raise ProgramError(f"Rivet does not know the analysis {unknown[1]}") from None
-            raise
-        _check_complete(part)
-        log.replace(part.log)
-        shutil.rmtree(scratch)
-        return Outcome(seconds, _versions())
+    def _stages(self, part: CardJob, scratch: Path) -> list[Stage]:
+        piped = part.card_file.read_text().removesuffix(_SAVE) + _WRITE_TO_PIPE
+        reading = _reading(piped + _SHOW_BEAMS + _SAVE, part.card, scratch)
+        size_and_seed = ["-N", str(part.job.events), "-s", str(part.job.seed)]
+        generate = [find_program("Herwig"), "run", "herwig.run", "-q", "-d", "0", *size_and_seed]
+        return [reading, Stage([generate, self._pipe_reader(part)], reading.variables)]
+
+    def _pipe_reader(self, part: CardJob) -> list[str]:
+        return rivet_command(PIPE, part.card.analyses, part.output)
+
+    def _versions(self) -> dict[str, str]:
+        return _herwig_versions()
+
+    def _fault_in(self, log: str) -> str | None:
+        beams = re.findall(r"^/Herwig/Particles/(\S+)$", log, re.MULTILINE)[-2:]
+        if set(beams) - _LEPTONS and (missing := herwig_pdfs.missing_sets()):
+            return f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}"
+        return None
+
+    def _read_alone(self, text: str, card: Card) -> str:
+        """What Herwig prints on reading this text, which saves no run."""
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "herwig.log")
+            try:
+                self._run_stages([_reading(text + _SHOW_BEAMS, card, Path(scratch))], output)
+            except ProgramError as error:
+                raise InputError(str(error), card.path) from None
+            return output.read_text(errors="replace")
+
+    def _ask(self, verb: str, names: Sequence[str]) -> dict[str, float]:
+        """Herwig's answer to `get`, `min` or `max`, put in the place of each `set` of a parameter."""
+        answers: dict[str, float] = {}
+        for card in self.cards:
+            asked, lines = [], []
+            for _, statement in replace(card, text=self._for_herwig(card.text)).statements():
+                if (match := _PLAIN_FIELD.fullmatch(statement)) and match[2] in names:
+                    asked.append(match[2])
+                    # Herwig prints nothing for a limit that it lacks, so a known answer marks each question.
+                    lines += [f"get {GENERATOR}:EventHandler", f"{verb} {match[1]}"]
+                elif not fields_of(statement):
+                    lines.append(fill(statement, {}))
+            output = self._read_alone("\n".join([*lines, ""]), card)
+            replies = re.findall(r"^/\S*EventHandler\S*\n([-+.\de]*)", output, re.MULTILINE)
+            answers |= {name: float(reply) for name, reply in zip(asked, replies, strict=False) if reply}
+        return answers
 
 
-def _check_complete(part: CardJob) -> None:
-    """The `rivet` program reports success after dropping an analysis, or at an event that it cannot read."""
-    text = gzip.decompress(part.output.read_bytes()).decode(errors="replace")
-    if len(set(re.findall(r"^BEGIN \S+ /(?!RAW/|TMP/)([^/\s]+)/", text, re.MULTILINE))) < len(part.card.analyses):
-        raise ProgramError("an analysis does not suit these beams")
-    counter = re.search(r"^Path: /RAW/_EVTCOUNT$.*?(\S+)\s+^END", text, re.MULTILINE | re.DOTALL)
-    analysed = float(counter[1]) if counter else 0
-    if analysed < 0.99 * part.job.events:
-        raise ProgramError(f"Rivet saw {analysed:.0f} of {part.job.events} events")
+def _reading(text: str, card: Card, scratch: Path) -> Stage:
+    """`Herwig read` of this text, finding further input files beside the card."""
+    write_atomic(scratch / "input.in", text)
+    words = [find_program("Herwig", "herwig"), "read", "-i", str(Path(card.path or ".").parent), "input.in"]
+    return Stage([words], herwig_pdfs.write_stand_ins(scratch))

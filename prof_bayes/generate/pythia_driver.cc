@@ -1,45 +1,54 @@
-// Pythia 8 and Rivet in one process, so that no event is written as text.
+// Pythia 8 and Rivet in one process, so that no hadron is written as text.
 //
-//   driver --settings
-//   driver CARD EVENTS OUTPUT ANALYSIS...   (0 events: only check the card and analyses)
+//   driver settings                                  list the real-valued settings
+//   driver check CARD                                read the card and start Pythia
+//   driver generate CARD EVENTS OUTPUT ANALYSIS...   make whole events
+//   driver hadronise CARD HEPMC OUTPUT ANALYSIS...   finish the showered events of a HepMC2 file
 //
-// Lines that start with "prof2-bayes " are read by pythia.py.
+// Lines that start with "prof2-bayes " are read by pythia_driver.py.
 #include <cmath>
 #include <fstream>
 #include <iostream>
 #include <map>
+#include <set>
 #include <sstream>
+#include <stdexcept>
 #include <string>
+#include <vector>
 
+#include "HepMC3/ReaderAsciiHepMC2.h"
 #include "Pythia8/Pythia.h"
 #include "Pythia8Plugins/HepMC3.h"
+#include "Pythia8Plugins/PowhegHooks.h"
 #include "Rivet/AnalysisHandler.hh"
+#include "pythia_strings.h"
 
 namespace {
 
-int fail(const std::string& message) {
-  std::cerr << "prof2-bayes error: " << message << std::endl;
-  return 1;
-}
+using Failure = std::runtime_error;
+using Words = std::vector<std::string>;
 
 void warn(const std::string& message) {
   std::cerr << "prof2-bayes warning: " << message << std::endl;
 }
 
-int listSettings(Pythia8::Settings& settings) {
+void listSettings(Pythia8::Settings& settings) {
   std::cout.precision(17);
   for (const auto& [key, parm] : settings.getParmMap(""))
     std::cout << "prof2-bayes setting: " << parm.name << " "
               << (parm.hasMin ? parm.valMin : -INFINITY) << " "
-              << (parm.hasMax ? parm.valMax : INFINITY) << "\n";
-  return 0;
+              << (parm.hasMax ? parm.valMax : INFINITY) << " " << parm.valNow << "\n";
 }
 
-// Pythia replaces a value beyond its limits, and a later Tune: line overwrites
-// earlier ones, without stopping. Returns a complaint, or "" if all is as asked.
-std::string findChangedValue(const std::string& card, Pythia8::Settings& settings) {
-  std::map<std::string, std::pair<std::string, double>> asked;
-  std::ifstream file(card);
+// What a card asks for, read apart from Pythia so that the two can be compared.
+struct Card {
+  std::map<std::string, std::pair<std::string, double>> values;  // the last one of each real setting
+  std::set<int> subruns;
+};
+
+Card scanCard(const std::string& path, Pythia8::Settings& settings) {
+  Card card;
+  std::ifstream file(path);
   bool commented = false;
   for (std::string line; std::getline(file, line);) {
     for (char& character : line)
@@ -50,66 +59,163 @@ std::string findChangedValue(const std::string& card, Pythia8::Settings& setting
     words >> name;
     if (name.rfind("/*", 0) == 0) commented = true;
     if (name.rfind("*/", 0) == 0) commented = false;
-    if (!commented && words >> value && settings.isParm(name))
-      asked[Pythia8::toLower(name)] = {name, value};
+    if (commented || !(words >> value)) continue;
+    if (Pythia8::toLower(name) == "main:subrun") card.subruns.insert(value);
+    if (settings.isParm(name)) card.values[Pythia8::toLower(name)] = {name, value};
   }
-  for (const auto& [key, setting] : asked) {
-    const auto& [name, value] = setting;
-    if (std::abs(settings.parm(key) - value) <= 1e-12 * std::abs(value)) continue;
-    std::ostringstream complaint;
-    complaint << "the card sets " << name << " to " << value << ", but Pythia would use "
-              << settings.parm(key);
-    return complaint.str();
-  }
-  return "";
+  if (commented) throw Failure("a /* comment is never closed by a line that starts with */");
+  return card;
 }
 
-int generate(Pythia8::Pythia& pythia, int argc, char** argv) {
-  const std::string card = argv[1], output = argv[3];
-  const long events = std::stol(argv[2]);
-  const bool understood = pythia.readFile(card);
-  if (auto complaint = findChangedValue(card, pythia.settings); !complaint.empty())
-    return fail(complaint);
-  if (!understood) return fail("Pythia does not understand a setting");
-
-  Rivet::AnalysisHandler rivet;
-  size_t analysesAsked = 0;
-  for (int i = 4; i < argc; ++i)
-    if (rivet.addAnalysis(argv[i]).analysisNames().size() != ++analysesAsked)
-      return fail(std::string("Rivet does not know the analysis ") + argv[i]);
-  if (events == 0) return 0;
-
-  if (!pythia.init()) return fail("Pythia could not start with this card");
-  if (pythia.info.tooLowPTmin())
-    warn("Pythia raised a pTmin that is too low for this value of alpha_s");
-  Pythia8::Pythia8ToHepMC converter;
-  long done = 0, aborted = 0;
-  while (done < events) {
-    if (!pythia.next()) {
-      if (pythia.info.atEndOfFile()) return fail("the input events ran out");
-      if (++aborted > 100 + done) return fail("Pythia aborts most events");
-      continue;
-    }
-    if (!converter.fillNextEvent(pythia)) return fail("an event could not be converted");
-    rivet.analyze(converter.event());
-    if (++done == 1 && rivet.analysisNames().size() != analysesAsked)
-      return fail("an analysis does not suit these beams");
+// Pythia replaces a value beyond its limits, and both a later Tune: line and init()
+// overwrite values, all without stopping.
+void requireValues(const Card& card, Pythia8::Settings& settings, const std::string& advice) {
+  for (const auto& [key, setting] : card.values) {
+    const auto& [name, value] = setting;
+    if (std::abs(settings.parm(key) - value) <= 1e-12 * std::abs(value)) continue;
+    if (key.rfind("beams:", 0) == 0 && !advice.empty()) continue;  // init() derives these
+    std::ostringstream complaint;
+    complaint << "the card sets " << name << " to " << value << ", but Pythia would use "
+              << settings.parm(key) << advice;
+    throw Failure(complaint.str());
   }
-  if (aborted * 100 > events) warn("Pythia aborted more than 1% of the events");
-  rivet.finalize();
-  rivet.writeData(output);
-  return 0;
+}
+
+// Without their hooks and the sum over their samples, these cards run and count jets twice.
+void refuseMerging(Pythia8::Settings& settings) {
+  for (const char* flag :
+       {"JetMatching:merge", "Merging:doKTMerging", "Merging:doMGMerging", "Merging:doUserMerging",
+        "Merging:doPTLundMerging", "Merging:doCutBasedMerging", "Merging:doMerging",
+        "Merging:doUMEPSTree", "Merging:doUMEPSSubt", "Merging:doNL3Tree", "Merging:doNL3Loop",
+        "Merging:doNL3Subt", "Merging:doUNLOPSTree", "Merging:doUNLOPSLoop", "Merging:doUNLOPSSubt",
+        "Merging:doUNLOPSSubtNLO"})
+    if (settings.isFlag(flag) && settings.flag(flag))
+      throw Failure(std::string(flag) +
+                    " needs a main program that merges jet samples, such as Pythia's example "
+                    "main164: run that with --generator command");
+}
+
+// POWHEG's showers start at the kinematic limit, and the hook vetoes what is harder than
+// POWHEG's own emission (see "POWHEG Matching" in Pythia's manual).
+void addPowhegHook(Pythia8::Pythia& pythia) {
+  const bool vetoShowers = pythia.mode("POWHEG:veto") > 0;
+  const bool vetoMPI = pythia.mode("POWHEG:MPIveto") > 0;
+  if (!vetoShowers && !vetoMPI) return;
+  if (pythia.mode("PartonShowers:model") != 1)
+    throw Failure("POWHEG's veto is supported for the simple shower only: run your own main "
+                  "program with --generator command");
+  if (vetoShowers) {
+    pythia.readString("SpaceShower:pTmaxMatch = 2");
+    pythia.readString("TimeShower:pTmaxMatch = 2");
+  }
+  if (vetoMPI) pythia.readString("MultipartonInteractions:pTmaxMatch = 2");
+  pythia.setUserHooksPtr(std::make_shared<Pythia8::PowhegHooks>());
+}
+
+void start(Pythia8::Pythia& pythia, const std::string& path) {
+  const Card card = scanCard(path, pythia.settings);
+  if (card.subruns.size() > 1)
+    throw Failure("the card has several values of Main:subrun: give each subrun its own --card, or "
+                  "merge them in your own main program with --generator command");
+  // Pythia skips all that follows Main:subrun, the seed included, unless asked for that subrun.
+  const bool understood =
+      card.subruns.empty() ? pythia.readFile(path) : pythia.readFile(path, *card.subruns.begin());
+  requireValues(card, pythia.settings, "");
+  if (!understood) throw Failure("Pythia does not understand a setting");
+  refuseMerging(pythia.settings);
+  addPowhegHook(pythia);
+
+  if (!pythia.init()) throw Failure("Pythia could not start with this card");
+  const bool dire = pythia.mode("PartonShowers:model") == 3;
+  requireValues(card, pythia.settings,
+                dire ? " once started. Set Dire:Tune = 0" : " once started");
+  if (pythia.info.tooLowPTmin()) warn("Pythia raised a pTmin that is too low for this value of alpha_s");
+}
+
+// Rivet, stopping where it would drop an analysis and go on.
+class Analyses {
+ public:
+  explicit Analyses(const Words& names) {
+    for (const auto& name : names)
+      if (rivet.addAnalysis(name).analysisNames().size() != ++asked)
+        throw Failure("Rivet does not know the analysis " + name);
+  }
+
+  void analyse(HepMC3::GenEvent& event) {
+    rivet.analyze(event);
+    if (++events == 1 && rivet.analysisNames().size() != asked)
+      throw Failure("an analysis does not suit these beams");
+  }
+
+  void skip() {
+    if (++aborted > 100 + events) throw Failure("Pythia aborts most events");
+  }
+
+  void write(const std::string& output) {
+    if (aborted * 100 > events) warn("Pythia aborted more than 1% of the events");
+    std::cout << "Analysed " << events << " events, and Pythia aborted " << aborted << std::endl;
+    rivet.finalize();
+    rivet.writeData(output);
+  }
+
+  long events = 0;
+
+ private:
+  Rivet::AnalysisHandler rivet;
+  size_t asked = 0;
+  long aborted = 0;
+};
+
+void generate(Pythia8::Pythia& pythia, long events, Analyses& analyses) {
+  Pythia8::Pythia8ToHepMC converter;
+  while (analyses.events < events) {
+    if (pythia.next()) {
+      if (!converter.fillNextEvent(pythia)) throw Failure("an event could not be converted");
+      analyses.analyse(converter.event());
+    } else if (pythia.info.atEndOfFile()) {
+      throw Failure("the input events ran out");
+    } else {
+      analyses.skip();
+    }
+  }
+}
+
+void hadronise(Pythia8::Pythia& pythia, const std::string& input, Analyses& analyses) {
+  HepMC3::ReaderAsciiHepMC2 reader(input);
+  reader.set_options({{"particle_flows_are_separated", ""}});
+  HepMC3::GenEvent event;
+  while (reader.read_event(event) && !reader.failed()) {
+    if (strings::hadronise(pythia, event))
+      analyses.analyse(event);
+    else
+      analyses.skip();
+  }
+}
+
+void run(const Words& words) {
+  Pythia8::Pythia pythia(PYTHIA_XMLDOC, false);
+  const std::string mode = words.empty() ? "" : words[0];
+  if (mode == "settings") return listSettings(pythia.settings);
+  if (mode == "check" && words.size() == 2) return start(pythia, words[1]);
+  if (words.size() < 5) throw Failure("usage: see the top of pythia_driver.cc");
+
+  start(pythia, words[1]);
+  Analyses analyses(Words(words.begin() + 4, words.end()));
+  if (mode == "hadronise")
+    hadronise(pythia, words[2], analyses);
+  else
+    generate(pythia, std::stol(words[2]), analyses);
+  analyses.write(words[3]);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
-    Pythia8::Pythia pythia(PYTHIA_XMLDOC, false);
-    if (argc == 2 && std::string(argv[1]) == "--settings") return listSettings(pythia.settings);
-    if (argc < 5) return fail("usage: driver CARD EVENTS OUTPUT ANALYSIS...");
-    return generate(pythia, argc, argv);
+    run(Words(argv + 1, argv + argc));
+    return 0;
   } catch (const std::exception& error) {
-    return fail(error.what());
+    std::cerr << "prof2-bayes error: " << error.what() << std::endl;
+    return 1;
   }
 }

@@ -1,9 +1,9 @@
 """What a live source of predictions must offer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 
 @dataclass(frozen=True)
@@ -44,3 +44,14 @@ class Generator(Protocol):
 
     def generate(self, job: Job) -> Outcome:
         """Run what `prepare` wrote, and leave `*.yoda.gz` beside it or raise a ProfBayesError."""
+
+
+@runtime_checkable
+class KnowsParameters(Protocol):
+    """What a Generator may offer besides. Both methods leave out the parameters of which it knows nothing."""
+
+    def limits(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        """The lowest and highest value that the generator accepts. One of the two may be infinite."""
+
+    def defaults(self, names: Sequence[str]) -> dict[str, float]:
+        """The values that the generator has untuned."""

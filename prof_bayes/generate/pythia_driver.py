@@ -1,8 +1,9 @@
-"""Compile pythia_driver.cc on first use, with the compiler that Rivet needs for its own plugins."""
+"""pythia_driver.cc: compiled on first use, with the compiler that Rivet needs for its own plugins, and read."""
 
 import functools
 import hashlib
 import os
+import re
 import shlex
 import tempfile
 import threading
@@ -13,6 +14,7 @@ from prof_bayes.generate.rivet_setup import rivet_config
 from prof_bayes.progress import log
 
 SOURCE = Path(__file__).with_name("pythia_driver.cc")
+HEADER = SOURCE.with_name("pythia_strings.h")
 
 _building = threading.Lock()
 
@@ -22,8 +24,13 @@ def _pythia_config(flag: str) -> str:
     return ask(find_program("pythia8-config", "pythia8"), flag)
 
 
-def versions() -> dict[str, str]:
-    return {"pythia8": _pythia_config("--version"), "rivet": rivet_config("--version")}
+def version() -> str:
+    return _pythia_config("--version")
+
+
+def said(kind: str, log: str) -> list[str]:
+    """The driver's messages of one kind: "setting", "warning" or "error"."""
+    return re.findall(rf"^prof2-bayes {kind}: (.*)$", log, re.MULTILINE)
 
 
 def driver() -> str:
@@ -37,7 +44,8 @@ def driver() -> str:
         f"-Wl,-rpath,{rivet_config('--libdir')}",
         *shlex.split(_pythia_config("--libs")),
     ]
-    key = hashlib.sha256(repr((SOURCE.read_text(), flags, versions())).encode()).hexdigest()[:16]
+    versions = {"pythia8": version(), "rivet": rivet_config("--version")}
+    key = hashlib.sha256(repr((SOURCE.read_text(), HEADER.read_text(), flags, versions)).encode()).hexdigest()[:16]
     program = cache_directory() / f"pythia-{key}" / "pythia8-rivet"
     with _building:
         if not program.exists():
