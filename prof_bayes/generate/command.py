@@ -1,11 +1,13 @@
 """Any other generator: the user's program, which writes a YODA file."""
 
 import gzip
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from prof_bayes.errors import InputError
+from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate.cards import (
     JOB_FIELDS,
@@ -17,9 +19,24 @@ from prof_bayes.generate.cards import (
     misspelt_field,
 )
 from prof_bayes.generate.programs import ProgramError, find_program, run_together
+from prof_bayes.generate.rivet_setup import require_declared_options
+from prof_bayes.generate.yoda_output import require_complete
 from prof_bayes.model.generator import Outcome
 
 _OWN_FIELDS = ("params", "output", "card", "analyses")
+
+# Larger files are data, such as input events, or an interpreter, whose update changes no result.
+_LARGEST_SCRIPT_BYTES = 1 << 20
+
+
+def _digests_of_files(words: Sequence[str]) -> dict[str, str]:
+    """A digest of each script or other small file that a command names, to notice when it is edited."""
+    paths = [Path(word) for word in words if os.path.isabs(word) and os.path.isfile(word)]
+    return {
+        str(path): hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+        for path in paths
+        if path.stat().st_size <= _LARGEST_SCRIPT_BYTES
+    }
 
 
 class Command(CardGenerator):
@@ -47,12 +64,19 @@ class Command(CardGenerator):
         if unused and "params" not in fields:
             raise InputError(f"{unused[0]} would have no effect: the command needs {{params}} or {{{unused[0]}}}")
         self.words = [os.path.abspath(word) if os.path.isfile(word) else word for word in words]
+        self._file_digests = _digests_of_files(self.words)
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | {"command": self.words}
+        return super().settings() | {"command": self.words, "command files": self._file_digests}
 
     def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         find_program(self.words[0])
+        try:
+            find_program("rivet")
+            find_program("rivet-config")
+        except ProfBayesError:
+            return  # The command brings its own Rivet, or needs none.
+        require_declared_options([analysis for card in self.cards for analysis in card.analyses])
 
     def _run(self, part: CardJob) -> Outcome:
         written = part.output.with_suffix("")
@@ -68,8 +92,5 @@ class Command(CardGenerator):
             written.unlink()
         if not part.output.is_file():
             raise ProgramError("the command did not write {output}")
-        lines = gzip.decompress(part.output.read_bytes()).splitlines()
-        marks = [line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))]
-        if marks[-1:] != [b"END"]:
-            raise ProgramError("the command's {output} is not a complete YODA file")
+        require_complete(part.output)
         return Outcome(seconds)
