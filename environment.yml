@@ -10,6 +10,7 @@ dependencies:
   - yoda=2.1
   - pythia8
   - herwig
+  - sherpa=2.2
   - parsl
   - botorch
   - pytorch=*=cpu_generic*

@@ -7,6 +7,7 @@
 //
 // Lines that start with "prof2-bayes " are read by pythia_driver.py.
 #include <cmath>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -27,6 +28,8 @@ namespace {
 
 using Failure = std::runtime_error;
 using Words = std::vector<std::string>;
+
+constexpr int SECONDS_BETWEEN_REPORTS = 10;
 
 void warn(const std::string& message) {
   std::cerr << "prof2-bayes warning: " << message << std::endl;
@@ -145,6 +148,11 @@ class Analyses {
     rivet.analyze(event);
     if (++events == 1 && rivet.analysisNames().size() != asked)
       throw Failure("an analysis does not suit these beams");
+    // A sign of life, by which a slow run is told from a hung one.
+    if (std::time(nullptr) >= lastReport + SECONDS_BETWEEN_REPORTS) {
+      lastReport = std::time(nullptr);
+      std::cout << events << " events so far" << std::endl;
+    }
   }
 
   void skip() {
@@ -164,6 +172,7 @@ class Analyses {
   Rivet::AnalysisHandler rivet;
   size_t asked = 0;
   long aborted = 0;
+  std::time_t lastReport = std::time(nullptr);
 };
 
 void generate(Pythia8::Pythia& pythia, long events, Analyses& analyses) {

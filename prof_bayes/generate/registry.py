@@ -13,6 +13,7 @@ from prof_bayes.generate.command import Command
 from prof_bayes.generate.herwig import Herwig
 from prof_bayes.generate.herwig_strings import HerwigStrings
 from prof_bayes.generate.pythia import Pythia8
+from prof_bayes.generate.sherpa import Sherpa
 from prof_bayes.model.generator import Generator
 
 # In a run directory's `.store`.
@@ -20,7 +21,7 @@ RECIPE_FILE = "generator.json"
 
 Kind = TypeVar("Kind", bound=type[CardGenerator])
 
-_kinds: dict[str, type[CardGenerator]] = {kind.kind: kind for kind in (Pythia8, Herwig, HerwigStrings, Command)}
+_kinds: dict[str, type[CardGenerator]] = {kind.kind: kind for kind in (Pythia8, Herwig, HerwigStrings, Sherpa, Command)}
 
 
 def register_generator(kind: Kind) -> Kind:
