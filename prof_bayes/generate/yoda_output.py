@@ -25,3 +25,11 @@ def require_analysed(output: Path, analyses: Sequence[str], events: int) -> None
     analysed = float(counter[1]) if counter else 0
     if analysed < _LEAST_SHARE_OF_EVENTS * events:
         raise ProgramError(f"Rivet saw {analysed:.0f} of {events} events")
+
+
+def require_complete(output: Path) -> None:
+    """Refuse a file that is cut short."""
+    lines = gzip.decompress(output.read_bytes()).splitlines()
+    marks = [line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))]
+    if marks[-1:] != [b"END"]:
+        raise ProgramError("the command's {output} is not a complete YODA file")
