@@ -9,23 +9,16 @@ from typing import Any
 
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.text import write_atomic
-from prof_bayes.generate.cards import (
-    JOB_FIELDS,
-    Card,
-    CardGenerator,
-    CardJob,
-    fields_of,
-    fill,
-    misspelt_field,
-)
+from prof_bayes.generate.cards import Card, CardGenerator, CardJob
 from prof_bayes.generate.programs import ProgramError, find_program, run_together
 from prof_bayes.generate.rivet_setup import require_declared_options
+from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill, misspelt_field
 from prof_bayes.generate.yoda_output import require_complete
 from prof_bayes.model.generator import Outcome
 
 _OWN_FIELDS = ("params", "output", "card", "analyses")
 
-# Larger files are data, such as input events, or an interpreter, whose update changes no result.
+# A larger file is an interpreter, or data such as input events, which would take long to read.
 _LARGEST_SCRIPT_BYTES = 1 << 20
 
 
@@ -51,12 +44,13 @@ class Command(CardGenerator):
     def __init__(self, words: Sequence[str], cards: Sequence[Card], names: Sequence[str]):
         super().__init__(cards or [Card()], names)
         self.card_suffix = self.cards[0].path.suffix if self.cards[0].path else ""
-        if complaint := misspelt_field(" ".join(words), [*names, *JOB_FIELDS, *_OWN_FIELDS]):
+        known = [*names, *JOB_FIELDS, *_OWN_FIELDS]
+        if complaint := misspelt_field(" ".join(words), known):
             raise InputError(f"in the command, {complaint}")
-        fields = fields_of(" ".join(words))
+        fields = fields_of(" ".join(words), known)
         if "output" not in fields:
             raise InputError("the command needs {output}, the YODA file that it is to write")
-        if "seed" not in fields and not any("seed" in fields_of(card.text) for card in cards):
+        if "seed" not in fields and not any("seed" in fields_of(card.text, known) for card in cards):
             raise InputError("the command or its card needs {seed}, or all runs would share their events")
         if "card" in fields and self.cards[0].path is None:
             raise InputError("the command has {card}, but no --card is given")
@@ -67,9 +61,11 @@ class Command(CardGenerator):
         self._file_digests = _digests_of_files(self.words)
 
     def settings(self) -> dict[str, Any]:
+        """With the command's words, and digests of the files that they name."""
         return super().settings() | {"command": self.words, "command files": self._file_digests}
 
     def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """That the program exists and, as far as the Rivet here can tell, the analyses' options."""
         find_program(self.words[0])
         try:
             find_program("rivet")

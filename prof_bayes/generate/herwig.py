@@ -11,10 +11,11 @@ from pathlib import Path
 from prof_bayes.errors import InputError
 from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate import herwig_pdfs
-from prof_bayes.generate.cards import Card, CardJob, fields_of, fill
+from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
 from prof_bayes.generate.programs import ProgramError, ask, find_program
 from prof_bayes.generate.rivet_setup import rivet_command
+from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill
 from prof_bayes.progress import log
 
 GENERATOR = "/Herwig/Generators/EventGenerator"
@@ -77,11 +78,14 @@ class Herwig(RivetGenerator):
             self._place_parameter(name)
 
     def limits(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
-        lowest, highest = self._ask("min", names), self._ask("max", names)
+        """The limits of the interfaces that the cards `set` to these parameters. Many have none."""
+        lowest = self._ask("min", names)
+        highest = self._ask("max", names)
         limited = [name for name in names if name in lowest or name in highest]
         return {name: (lowest.get(name, -math.inf), highest.get(name, math.inf)) for name in limited}
 
     def defaults(self, names: Sequence[str]) -> dict[str, float]:
+        """What those interfaces hold before the cards set them."""
         return self._ask("get", names)
 
     def _place_parameter(self, name: str) -> None:
@@ -137,14 +141,16 @@ class Herwig(RivetGenerator):
     def _ask(self, verb: str, names: Sequence[str]) -> dict[str, float]:
         """Herwig's answer to `get`, `min` or `max`, put in the place of each `set` of a parameter."""
         answers: dict[str, float] = {}
+        known = [*self.names, *JOB_FIELDS]
         for card in self.cards:
-            asked, lines = [], []
+            asked = []
+            lines = []
             for _, statement in replace(card, text=self._for_herwig(card.text)).statements():
                 if (match := _PLAIN_FIELD.fullmatch(statement)) and match[2] in names:
                     asked.append(match[2])
                     # Herwig prints nothing for a limit that it lacks, so a known answer marks each question.
                     lines += [f"get {GENERATOR}:EventHandler", f"{verb} {match[1]}"]
-                elif not fields_of(statement):
+                elif not set(fields_of(statement, known)).intersection(known):
                     lines.append(fill(statement, {}))
             output = self._read_alone("\n".join([*lines, ""]), card)
             replies = re.findall(r"^/\S*EventHandler\S*\n([-+.\de]*)", output, re.MULTILINE)

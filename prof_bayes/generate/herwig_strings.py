@@ -7,9 +7,10 @@ from pathlib import Path
 
 from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate import pythia_driver, pythia_settings
-from prof_bayes.generate.cards import Card, CardJob, fill
+from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.herwig import GENERATOR, Herwig
 from prof_bayes.generate.pipeline import PIPE, point_within
+from prof_bayes.generate.templates import fill
 from prof_bayes.model.generator import Job
 
 _PYTHIA_LINE = re.compile(r"^[ \t]*pythia[ \t]+(.*)", re.MULTILINE)
@@ -40,12 +41,15 @@ class HerwigStrings(Herwig):
     kind = "herwig+pythia8"
 
     def limits(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        """Of Herwig's interfaces and Pythia's settings."""
         return super().limits(names) | pythia_settings.limits(self._pythia_cards(), names)
 
     def defaults(self, names: Sequence[str]) -> dict[str, float]:
+        """Herwig's default shower, and Pythia's default strings."""
         return super().defaults(names) | pythia_settings.defaults(self._pythia_cards(), names)
 
     def prepare(self, job: Job) -> None:
+        """Write two cards for each: `.in` for Herwig and `.cmnd` for Pythia."""
         super().prepare(job)
         for part in self._parts(job):
             # The two programs' random numbers come from different algorithms, so one seed serves both.

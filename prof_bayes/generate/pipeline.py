@@ -36,6 +36,7 @@ class RivetGenerator(CardGenerator):
     """
 
     def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Refuse, before any run, the analyses and cards that would not give what was asked for."""
         for card in self.cards:
             if not card.analyses:
                 raise InputError("has no Rivet analysis: name some with -a", card.path)

@@ -21,9 +21,11 @@ class Pythia8(RivetGenerator):
         self.cards = tuple(replace(card, text=card.text + added) for card in cards)
 
     def limits(self, names: Sequence[str]) -> dict[str, tuple[float, float]]:
+        """The limits of the settings that take these parameters as they are."""
         return pythia_settings.limits(self.cards, names)
 
     def defaults(self, names: Sequence[str]) -> dict[str, float]:
+        """The values of those settings in Pythia's default tune."""
         return pythia_settings.defaults(self.cards, names)
 
     def _check_cards(self, ranges: Mapping[str, tuple[float, float]]) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from prof_bayes.errors import FilePath, InputError, unknown_name
-from prof_bayes.formats.text import read_json
+from prof_bayes.formats.text import json_text, read_json, write_atomic
 from prof_bayes.generate.cards import Card, CardGenerator
 from prof_bayes.generate.command import Command
 from prof_bayes.generate.herwig import Herwig
@@ -16,8 +16,8 @@ from prof_bayes.generate.pythia import Pythia8
 from prof_bayes.generate.sherpa import Sherpa
 from prof_bayes.model.generator import Generator
 
-# In a run directory's `.store`.
-RECIPE_FILE = "generator.json"
+# Within a directory of runs.
+_RECIPE_FILE = Path(".store", "generator.json")
 
 Kind = TypeVar("Kind", bound=type[CardGenerator])
 
@@ -77,6 +77,7 @@ class Recipe:
                 "path": card.path and os.fspath(card.path),
                 "analyses": list(card.analyses),
                 "share": card.share,
+                "executable": card.executable,
             }
             for card in self.cards
         ]
@@ -87,7 +88,13 @@ class Recipe:
         """The inverse of `to_json`. `source` is the file to name if the record is damaged."""
         try:
             cards = tuple(
-                Card(card["text"], card["path"] and Path(card["path"]), tuple(card["analyses"]), float(card["share"]))
+                Card(
+                    text=card["text"],
+                    path=card["path"] and Path(card["path"]),
+                    analyses=tuple(card["analyses"]),
+                    share=float(card["share"]),
+                    executable=bool(card["executable"]),
+                )
                 for card in record["cards"]
             )
             return cls(record["kind"], cards, tuple(record["parameters"]), tuple(record["command"]))
@@ -103,7 +110,13 @@ def recipe_of(generator: Generator) -> Recipe | None:
     return Recipe(generator.kind, generator.cards, generator.names, tuple(command))
 
 
+def store_recipe(generator: Generator, runs: FilePath) -> None:
+    """Have a run directory record its generator, if that has a recipe."""
+    if recipe := recipe_of(generator):
+        write_atomic(Path(runs, _RECIPE_FILE), json_text(recipe.to_json()))
+
+
 def stored_recipe(runs: FilePath) -> Recipe | None:
     """The generator that made a run directory, if the directory records it."""
-    file = Path(runs, ".store", RECIPE_FILE)
+    file = Path(runs, _RECIPE_FILE)
     return Recipe.from_json(read_json(file), file) if file.is_file() else None

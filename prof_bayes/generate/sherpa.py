@@ -13,11 +13,12 @@ from pathlib import Path
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.text import write_atomic
-from prof_bayes.generate.cards import JOB_FIELDS, Card, CardJob, used_fields
+from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
 from prof_bayes.generate.programs import ProgramError, ask, cache_directory, find_program
 from prof_bayes.generate.rivet_setup import rivet_command
 from prof_bayes.generate.sherpa_cards import Language, Yaml, language_of
+from prof_bayes.generate.templates import JOB_FIELDS, fields_of
 from prof_bayes.progress import log
 
 # Sherpa adds an ending of its own to the name of its event file, by version and build.
@@ -83,6 +84,10 @@ class Sherpa(RivetGenerator):
         thrown = re.search(r"Sherpa: (.* throws .*)\n(.*)", _COLOUR_CODE.sub("", log))
         return f"Sherpa stopped: {thrown[1].strip()} {thrown[2].strip()}" if thrown else None
 
+    def _fields_in(self, text: str) -> set[str]:
+        known = [*self.names, *JOB_FIELDS]
+        return set(fields_of(text, known)).intersection(known)
+
     def _set_up(self, part: CardJob, scratch: Path) -> list[str]:
         """Put the card and any shared integration in the directory, and return Sherpa's command."""
         language = language_of(part.card)
@@ -95,7 +100,7 @@ class Sherpa(RivetGenerator):
         """The cached directory with the card's integration, or None if that depends on the run."""
         language = language_of(part.card)
         hard_process = language.hard_process_text(part.card)
-        if used_fields([Card(hard_process)], [*self.names, *JOB_FIELDS]):
+        if self._fields_in(hard_process):
             return None
         key = hashlib.sha256(repr((hard_process, _program(), self._versions())).encode()).hexdigest()[:16]
         holder = cache_directory() / f"sherpa-{key}"
@@ -123,7 +128,8 @@ class Sherpa(RivetGenerator):
         centre = point_within(ranges, 0.5)
         for index, card in enumerate(self.cards):
             try:
-                idle = [name for name in self.names if name in used_fields([card], [*self.names, *JOB_FIELDS])]
+                used = self._fields_in("\n".join(text for _, text in card.statements()))
+                idle = [name for name in self.names if name in used]
                 for events in _TRIAL_EVENTS:
                     usual = self._digest_of_events(index, centre, events)
                     idle = [name for name in idle if self._is_idle(index, centre, name, ranges[name], events, usual)]
@@ -132,7 +138,7 @@ class Sherpa(RivetGenerator):
             except ProgramError as error:
                 raise InputError(str(error), card.path) from None
             if idle:
-                line = next((number for number, text in card.statements() if f"{{{idle[0]}" in text), None)
+                line = next((number for number, text in card.statements() if idle[0] in self._fields_in(text)), None)
                 reason = f"{idle[0]} changes none of {events} events: Sherpa ignores a keyword that it does not know"
                 raise InputError(reason, card.path, line)
 

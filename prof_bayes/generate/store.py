@@ -21,6 +21,7 @@ from prof_bayes.errors import FilePath, InputError, ProfBayesError
 from prof_bayes.generate.attempts import Task, make_run, prepare_run
 from prof_bayes.generate.executors import Workers, open_executor
 from prof_bayes.generate.ledger import Ledger, digest
+from prof_bayes.generate.registry import store_recipe
 from prof_bayes.generate.run_record import RECORD_FILE, RunRecord, generator_warnings
 from prof_bayes.generate.watchdog import Patience
 from prof_bayes.model.generator import Generator
@@ -115,6 +116,7 @@ class RunStore:
                 self._ledger.forget()  # nothing succeeded, so a mended card may start afresh
             self._ledger.pin(self._settings)
             self._ledger.read()
+            store_recipe(self.generator, self.directory)
             self._closing = closing.pop_all()
         return self
 

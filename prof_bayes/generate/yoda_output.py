@@ -1,35 +1,35 @@
 """Whether the YODA file that a run wrote is whole."""
 
-import gzip
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from prof_bayes.errors import InputError
+from prof_bayes.formats.histograms import EVENT_COUNTER
+from prof_bayes.formats.yoda_files import Block, read_blocks
 from prof_bayes.generate.programs import ProgramError
 
 # A generator may give up on the odd event.
 _LEAST_SHARE_OF_EVENTS = 0.99
 
-_ANALYSIS_OF_OBJECT = re.compile(r"^BEGIN \S+ /(?!RAW/|TMP/)([^/\s]+)/", re.MULTILINE)
-_EVENT_COUNT = re.compile(r"^Path: /RAW/_EVTCOUNT$.*?(\S+)\s+^END", re.MULTILINE | re.DOTALL)
+
+def require_complete(output: Path) -> list[Block]:
+    """The file's objects, unless the reader of runs would refuse it as cut short."""
+    try:
+        return list(read_blocks(output, lambda name: True))
+    except InputError as error:
+        raise ProgramError(f"the output is not a complete YODA file ({error})") from None
 
 
 def require_analysed(output: Path, analyses: Sequence[str], events: int) -> None:
     """Rivet reports success after dropping an analysis, and at an event that it cannot read."""
     if not output.is_file():
         raise ProgramError("Rivet wrote no histograms: no event reached it, or no analysis suits these beams")
-    text = gzip.decompress(output.read_bytes()).decode(errors="replace")
-    if len(set(_ANALYSIS_OF_OBJECT.findall(text))) < len(analyses):
+    blocks = require_complete(output)
+    # An analysis's objects are called /ANALYSIS/name, with copies under /RAW.
+    folders = {block.name.split("/")[1] for block in blocks if block.name.count("/") > 1}
+    if len(folders - {"RAW", "TMP"}) < len(analyses):
         raise ProgramError("an analysis does not suit these beams")
-    counter = _EVENT_COUNT.search(text)
-    analysed = float(counter[1]) if counter else 0
+    # A counter ends with its number of entries.
+    analysed = sum(float(block.text.split()[-1]) for block in blocks if block.name == EVENT_COUNTER)
     if analysed < _LEAST_SHARE_OF_EVENTS * events:
         raise ProgramError(f"Rivet saw {analysed:.0f} of {events} events")
-
-
-def require_complete(output: Path) -> None:
-    """Refuse a file that is cut short."""
-    lines = gzip.decompress(output.read_bytes()).splitlines()
-    marks = [line.lstrip(b"# ")[:3] for line in lines if line.lstrip(b"# ").startswith((b"BEGIN ", b"END "))]
-    if marks[-1:] != [b"END"]:
-        raise ProgramError("the command's {output} is not a complete YODA file")

@@ -19,17 +19,18 @@ EVENT_COUNTER = "/RAW/_EVTCOUNT"
 
 
 def needs(*programs):
-    """Marks that skip tests where a program is missing, and run them in a directory with a blank in its name."""
+    """A mark that skips a test where a program is missing."""
     try:
         for program in (*programs, "rivet-config"):
             find_program(program)
     except ProfBayesError as error:
-        return [pytest.mark.skip(reason=str(error))]
-    return [pytest.mark.usefixtures("in_tune_directory")]
+        return pytest.mark.skip(reason=str(error))
+    return pytest.mark.skipif(False, reason="")
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def in_tune_directory(tmp_path, monkeypatch):
+    """Each test of a module that imports this runs in a directory with a blank in its name."""
     (tmp_path / "my tune").mkdir()
     monkeypatch.chdir(tmp_path / "my tune")
 
@@ -66,7 +67,7 @@ def multiplicity(name, file="out.yoda.gz"):
 
 
 def events_in(name, file="out.yoda.gz"):
-    return values(f"mc/{name}/{file}", EVENT_COUNTER)[0]
+    return pytest.importorskip("yoda").read(f"mc/{name}/{file}")[EVENT_COUNTER].numEntries()
 
 
 def error_of_difference(events):

@@ -14,10 +14,9 @@ from prof_bayes.formats.params import read_params
 from prof_bayes.generate import registry
 from prof_bayes.generate.cards import Card, CardGenerator
 from prof_bayes.generate.command import Command
-from prof_bayes.generate.registry import Recipe, recipe_of, register_generator
+from prof_bayes.generate.registry import Recipe, recipe_of, register_generator, stored_recipe
 from prof_bayes.model.generator import Outcome
 
-pytestmark = pytest.mark.usefixtures("in_tune_directory")
 ONE_COUNTER = "BEGIN YODA_COUNTER_V3 /A/n\nPath: /A/n\nType: Counter\n---\n1 1 1\nEND YODA_COUNTER_V3\n"
 
 
@@ -81,6 +80,7 @@ def test_a_users_class_becomes_a_generator_of_the_command_line(monkeypatch):
     Path("p.dat").write_text("a 3")
     assert main(["run", "--generator", "echo", "--card", "card.txt", "--point", "p.dat", "-j", "1"]) == 0
     assert json.loads(Path("mc/p-r0/run.json").read_text())["versions"]["echo"] == "a is 3.0\n"
+    assert isinstance(stored_recipe("mc").build(), Echo)
     with pytest.raises(ProfBayesError, match="called herwig already"):
         register_generator(type("Other", (Echo,), {"kind": "herwig"}))
 
@@ -101,7 +101,7 @@ def test_an_edited_script_does_not_add_to_the_runs_of_the_old_one(capsys):
     assert "mc.py" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("analysis", [pytest.param("ATLAS_2014_I1300647:LMOD=MU", marks=needs("rivet"))])
-def test_a_command_is_not_run_with_a_misspelt_analysis_option(analysis, capsys):
-    assert run_script("-a", analysis) == 1
+@needs("rivet")
+def test_a_command_is_not_run_with_a_misspelt_analysis_option(capsys):
+    assert run_script("-a", "ATLAS_2014_I1300647:LMOD=MU") == 1
     assert "has no option LMOD=MU" in capsys.readouterr().err

@@ -92,4 +92,4 @@ def test_herwig_tells_its_defaults_and_limits():
     point = read_params(SHARE / "points" / "herwig-default.dat")
     generator = Herwig([Card.read(CARD, [ALEPH])], list(point))
     assert generator.defaults(list(point)) == pytest.approx(point, rel=1e-5)
-    assert generator.limits(["AlphaQCD", "ClPow"]) == {"AlphaQCD": (0.1, 0.2), "ClPow": (0, 10)}
+    assert generator.limits(["AlphaQCD", "ClPow"]) == {"AlphaQCD": (0.1, 0.2)}  # ClPow has none

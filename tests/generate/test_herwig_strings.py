@@ -23,6 +23,7 @@ from real_generators import (
 from prof_bayes.generate import pythia_driver
 from prof_bayes.generate.cards import Card
 from prof_bayes.generate.herwig_strings import HerwigStrings
+from prof_bayes.generate.programs import ask, find_program
 from prof_bayes.generate.rivet_setup import rivet_variables
 
 pytestmark = needs("Herwig", "pythia8-config")
@@ -71,7 +72,7 @@ def test_either_programs_refusal_comes_before_any_run(added, changes, message, c
 
 def pythias_partons(events):
     """Pythia's Z decays after the shower, as the text of a HepMC2 file with one vertex an event."""
-    pythia = pytest.importorskip("pythia8").Pythia("", False)
+    pythia = pytest.importorskip("pythia8").Pythia(ask(find_program("pythia8-config"), "--xmldoc"), False)
     for line in [*Z_DECAYS.splitlines(), "HadronLevel:all = off", "Random:setSeed = on", "Random:seed = 2"]:
         pythia.readString(line)
     assert pythia.init()
