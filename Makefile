@@ -4,7 +4,7 @@ ENVS ?= $(CURDIR)/.envs
 MAIN = $(ENVS)/main
 IN_MAIN = PATH="$(MAIN)/bin:$$PATH" CONDA_PREFIX="$(MAIN)" PROFESSOR_BIN="$(ENVS)/professor/bin"
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint benchmark slurm
 
 demo: .venv/.installed
 	.venv/bin/prof2-bayes demo
@@ -17,6 +17,10 @@ lint: $(MAIN)/.installed
 	$(IN_MAIN) ruff format --check .
 	$(IN_MAIN) mypy
 	$(IN_MAIN) lint-imports
+
+# Needs root and Debian's Slurm packages, so it is no part of `test`.
+slurm: $(MAIN)/.installed
+	$(IN_MAIN) python tests/clusters/try_slurm.py
 
 benchmark: $(MAIN)/.installed $(ENVS)/professor/.made $(ENVS)/apprentice/.installed
 	$(IN_MAIN) APPRENTICE_BIN="$(ENVS)/apprentice/bin" python benchmarks/peers.py

@@ -1,10 +1,13 @@
 """Progress where there is no terminal."""
 
 import logging
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tqdm.std
 
+from prof_bayes import progress as module
 from prof_bayes.progress import progress
 
 
@@ -36,3 +39,13 @@ def test_a_batch_job_logs_its_count_and_the_time_left(work, capsys):
 def test_short_or_quiet_work_logs_nothing_and_a_day_logs_little(work):
     assert work(2) == work(100, logging.WARNING) == []
     assert 140 < len(work(8640)) < 170
+
+
+def test_waiting_for_the_first_result_is_logged_too(monkeypatch, caplog):
+    monkeypatch.setattr(module, "FIRST_LINE_AFTER", 0.02)
+    monkeypatch.setattr(module, "_SECONDS_BETWEEN_LOOKS", 0.01)
+    caplog.set_level(logging.INFO, "prof_bayes")
+    with ThreadPoolExecutor(1) as pool:
+        futures = [pool.submit(time.sleep, 0.5)]
+        assert list(module.as_finished(futures, "runs")) == futures
+    assert caplog.messages[0].startswith("runs: 0 of 1 after 00:0")

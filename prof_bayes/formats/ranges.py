@@ -17,13 +17,14 @@ def read_axes(path: FilePath) -> dict[str, Axis]:
         name = line.words[0].removesuffix(":")
         if name in axes:
             raise line.error(f"{name} is given twice")
-        axes[name] = _axis(name, line)
+        axes[name] = parse_axis(name, line)
     if not any(axis.span[0] < axis.span[1] for axis in axes.values()):
         raise InputError("gives no parameter a range (`name low high`)", path)
     return axes
 
 
-def _axis(name: str, line: Line) -> Axis:
+def parse_axis(name: str, line: Line) -> Axis:
+    """What a line says after its first word, the name."""
     numbers = line.words[1:]
     bias = numbers.pop() if numbers and _HOLDS_X.search(numbers[-1]) else None
     if len(numbers) < (2 if bias else 1):

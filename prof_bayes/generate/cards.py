@@ -34,6 +34,8 @@ class Card:
     def read(cls, path: FilePath, analyses: Sequence[str] = (), share: float = 1.0) -> "Card":
         """The card in a file, whatever its encoding and line ends."""
         text = "".join(f"{line}\n" for line in read_text(path, MAX_TYPED_FILE_BYTES).splitlines())
+        if not text.strip():
+            raise InputError("is empty", path)
         return cls(text, Path(path).absolute(), tuple(analyses), share, os.access(path, os.X_OK))
 
     def statements(self) -> list[tuple[int, str]]:

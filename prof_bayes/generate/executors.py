@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import math
+import re
 import runpy
 import shlex
 import threading
@@ -15,10 +16,11 @@ from typing import Any
 
 from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.text import check_size
-from prof_bayes.generate.programs import cache_directory, stop_programs, unwinding_on_signals
+from prof_bayes.generate.programs import cache_directory, find_program, stop_programs, unwinding_on_signals
 from prof_bayes.generate.watchdog import HungError
 
 _PARSL_DEFAULT_DIRECTORY = "runinfo"
+_INTERCHANGE = "interchange.py"
 _EVERY_ADDRESS = (None, "", "*", "0.0.0.0", "::")
 _SECONDS_BETWEEN_KILLS = 0.1
 
@@ -65,11 +67,23 @@ def _parsl_pool(config_file: FilePath, scratch: Path) -> Iterator[Executor]:
     config = read_parsl_config(config_file)
     config.run_dir = _parsl_directory(config.run_dir, scratch, config_file)
     config.retry_handler = config.retry_handler or _retry_cost
+    for executor in config.executors:
+        # Parsl looks for its own program on the PATH, which lacks it in an environment that is not activated.
+        if getattr(executor, "interchange_launch_cmd", None) == [_INTERCHANGE]:
+            executor.interchange_launch_cmd = [find_program(_INTERCHANGE)]
     executor = require("parsl.concurrent").ParslPoolExecutor(config)
     try:
         yield executor
     finally:
         executor.shutdown(wait=False)
+
+
+def failure_reason(error: BaseException) -> str:
+    """One line on why a run failed. When Parsl gives up on a batch system it lists every job: the first will do."""
+    reason = " ".join(str(error).split()) or type(error).__name__
+    if jobs := re.match(r"Error 1: (.*?)( Error 2: |$)", reason):
+        return f"no batch job could start; check the Parsl configuration. {jobs[1]}"
+    return reason
 
 
 def _retry_cost(error: Exception, _: object) -> float:

@@ -12,20 +12,20 @@ import fcntl
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from prof_bayes.errors import FilePath, InputError, ProfBayesError
 from prof_bayes.generate.attempts import Task, make_run, prepare_run
-from prof_bayes.generate.executors import Workers, open_executor
+from prof_bayes.generate.executors import Workers, failure_reason, open_executor
 from prof_bayes.generate.ledger import Ledger, digest
 from prof_bayes.generate.registry import store_recipe
 from prof_bayes.generate.run_record import RECORD_FILE, RunRecord, generator_warnings
 from prof_bayes.generate.watchdog import Patience
 from prof_bayes.model.generator import Generator
-from prof_bayes.progress import log, progress
+from prof_bayes.progress import as_finished, log
 
 _NAME_LENGTH = 10
 
@@ -142,7 +142,7 @@ class RunStore:
         self._patience.write(self._patience_file)
         futures = {self._opened_executor().submit(make_run, task): task for task in tasks}
         batch = Batch()
-        for future in progress(as_completed(futures), "runs", len(futures)):
+        for future in as_finished(futures, "runs"):
             task = futures[future]
             if (error := future.exception()) is None:
                 self._publish(future.result())
@@ -151,7 +151,8 @@ class RunStore:
                 batch.made += 1
             else:
                 batch.failed[task.name] = self._set_aside(task, error)
-                first_of_many = len(batch.failed) == 1 and batch.made + 1 < len(futures)
+                # The caller reports failures at the end, so tell of the first only if that end is not yet here.
+                first_of_many = len(batch.failed) == 1 and not all(other.done() for other in futures)
                 (log.info if first_of_many else log.debug)("Run %s failed: %s", task.name, batch.failed[task.name])
             for attempt in task.attempts():
                 shutil.rmtree(attempt.parent, ignore_errors=True)
@@ -225,7 +226,7 @@ class RunStore:
 
     def _set_aside(self, task: Task, error: BaseException) -> str:
         """Keep what the last attempt left, and say why it failed."""
-        reason = " ".join(str(error).split()) or type(error).__name__
+        reason = failure_reason(error)
         attempts = task.attempts()
         if not attempts:  # no worker took it up
             return reason

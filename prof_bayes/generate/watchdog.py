@@ -69,14 +69,14 @@ class _Silence:
         self._cpu_seconds = 0.0
 
     def add(self, pause: float) -> None:
-        """Count a pause. On a loaded machine, a program that wants the CPU is charged only for what it got."""
+        """Count a pause. A program that waits for a CPU or a disk is charged only for the CPU time that it got."""
         cpu_seconds = 0.0
-        wants_cpu = False
+        wants_to_work = False
         for process in processes_in(self._directory):
             with contextlib.suppress(psutil.Error):
                 times = process.cpu_times()
                 cpu_seconds += times.user + times.system + times.children_user + times.children_system
-                wants_cpu |= process.status() == psutil.STATUS_RUNNING
+                wants_to_work |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         got = max(cpu_seconds - self._cpu_seconds, 0)
         self._cpu_seconds = cpu_seconds
         last_write = max(path.lstat().st_mtime_ns for path in [self._directory, *self._directory.rglob("*")])
@@ -84,7 +84,7 @@ class _Silence:
             self._last_write = last_write
             self.seconds = 0.0
         else:
-            self.seconds += min(pause, got) if wants_cpu else pause
+            self.seconds += min(pause, got) if wants_to_work else pause
 
 
 @contextlib.contextmanager

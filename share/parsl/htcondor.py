@@ -9,7 +9,7 @@ SET_UP = "source ~/miniforge3/bin/activate prof2-bayes"
 MOST_JOBS = 100
 
 config = Config(
-    retries=1,  # For runs that are cut off when a job is evicted.
+    retries=2,  # For runs that are cut off when a job is evicted.
     executors=[
         HighThroughputExecutor(
             address=address_by_interface(INTERFACE),

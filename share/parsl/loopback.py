@@ -15,7 +15,6 @@ config = Config(
             address="127.0.0.1",
             encrypted=True,
             max_workers_per_node=2,
-            interchange_launch_cmd=[os.path.join(programs, "interchange.py")],
             provider=LocalProvider(worker_init=f"export PATH={shlex.quote(programs)}:$PATH"),
         )
     ]

@@ -160,3 +160,9 @@ def test_cards_share_an_analysis_and_a_job_script_stays_executable(capsys):
     assert os.access("mc/0001/card-2.sh", os.X_OK)
     assert main(toy(*flags, "X", "-o", "twice")) == 1
     assert "given twice for one card" in capsys.readouterr().err
+
+
+def test_an_empty_card_is_refused(capsys):
+    Path("card").write_text("\n")
+    assert main(toy("-n", "1", "--card", "card")) == 1
+    assert "card: is empty" in capsys.readouterr().err

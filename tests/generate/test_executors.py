@@ -4,9 +4,11 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from support import ROOT, command
 from toy_runs import in_a_directory_with_blanks, is_gone, records, toy, toy_after, wait_for  # noqa: F401
@@ -68,6 +70,23 @@ def test_hung_runs_are_stopped_without_a_timeout_and_slow_ones_that_write_are_no
     assert re.search("2 of 6 runs failed.* Run 0003: taken as hung", capsys.readouterr().err)
     assert list(records()) == ["0000", "0001", "0002", "0005"]
     assert records()["0005"]["seconds"] > watchdog.LEAST_SECONDS
+
+
+def test_a_run_is_charged_for_sleeping_but_not_for_waiting_for_the_cpu(monkeypatch):
+    """The pauses are claimed to be 1000 s long, so the busy program has had next to none of them."""
+    charged = {}
+    for state, code in [(psutil.STATUS_RUNNING, "while True: pass"), (psutil.STATUS_SLEEPING, "input()")]:
+        with psutil.Popen([sys.executable, "-Sc", code], stdin=subprocess.PIPE) as process:
+            monkeypatch.setattr(watchdog, "processes_in", lambda _, process=process: [process])
+            try:
+                wait_for(lambda process=process, state=state: process.status() == state)
+                silence = watchdog._Silence(Path.cwd())
+                for _ in range(3):  # the first look only notes the files' times
+                    silence.add(1000)
+            finally:
+                process.kill()
+        charged[state] = silence.seconds
+    assert charged[psutil.STATUS_RUNNING] < 10 and charged[psutil.STATUS_SLEEPING] == 2000
 
 
 def test_a_timeout_replaces_that_judgement(monkeypatch):
