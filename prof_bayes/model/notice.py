@@ -1,7 +1,7 @@
 """A warning for the user, as a record that programs can act on and that prints as a sentence."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 UNTYPED = "text"
 
@@ -47,7 +47,18 @@ def as_notices(warnings: Iterable[str]) -> tuple[Notice, ...]:
     return tuple(warning if isinstance(warning, Notice) else Notice.worded(warning) for warning in warnings)
 
 
-def notices_json(warnings: Iterable[str]) -> dict[str, Any]:
+class NoticeDetail(TypedDict):
+    kind: str
+    subjects: list[str]
+    numbers: dict[str, float]
+
+
+class NoticesJson(TypedDict):
+    warnings: list[str]
+    warning_details: list[NoticeDetail]
+
+
+def notices_json(warnings: Iterable[str]) -> NoticesJson:
     """The keys `warnings` (sentences) and `warning_details` (their kinds, subjects and numbers) of our files."""
     notices = as_notices(warnings)
     return {

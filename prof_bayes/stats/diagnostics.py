@@ -1,11 +1,11 @@
 """Which observables fit badly or pull hard, and what a reader of a result should be told."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from scipy.special import chdtrc
 
+from prof_bayes.model.goodness import Goodness, GroupFit
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
@@ -24,14 +24,14 @@ _PRIOR_DRAWS = 4000
 _MOST_SAMPLES = 100_000
 
 
-def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, errors: ErrorModel) -> dict[str, Any]:
+def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, errors: ErrorModel) -> Goodness:
     """χ² and p-value of each observable and analysis: without weights, and with the errors as stated."""
     factors = data.norm_factors(values)
     sigma = total_error(data, mc_error * np.abs(factors), errors)
     whiten = Whitening(data, np.where(sigma > 0, sigma, np.inf), np.ones(len(data)), errors.correlation)
     squares = whiten(values * factors - data.value) ** 2
 
-    def judged(rows: Any) -> dict[str, float]:
+    def judged(rows: slice | np.ndarray) -> GroupFit:
         chi2, bins = float(squares[rows].sum()), len(squares[rows])
         norms = len({(p, n) for p, n in zip(data.bins.paths[rows], data.norm[rows], strict=True) if n})
         return {"bins": bins, "chi2": chi2, "p_value": float(chdtrc(bins - norms, chi2)) if bins > norms else 1.0}
@@ -44,7 +44,7 @@ def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, error
     }
 
 
-def diagnose(problem: Problem, point: Mapping[str, float], widths: Mapping[str, float]) -> dict[str, Any]:
+def diagnose(problem: Problem, point: Mapping[str, float], widths: Mapping[str, float]) -> Goodness:
     """`goodness` at a point. Each entry also has `shift`, the tune's move on leaving it out,
     and `pull`, the largest of those in units of `widths`."""
     space, vector = problem.space, problem.space.vector(point)
@@ -53,8 +53,8 @@ def diagnose(problem: Problem, point: Mapping[str, float], widths: Mapping[str, 
         return found
     fit = Linearisation(Likelihood.at(problem, vector), space.to_unit(vector))
     unit = np.array([widths[name] or np.inf for name in space.free_names])
-    for key, by in (("analyses", "analysis"), ("observables", "histogram")):
-        for entry, shift in zip(found[key].values(), fit.shifts(by)[0] * space.stretch(fit.u), strict=True):
+    for groups, by in ((found["analyses"], "analysis"), (found["observables"], "histogram")):
+        for entry, shift in zip(groups.values(), fit.shifts(by)[0] * space.stretch(fit.u), strict=True):
             entry["shift"] = dict(zip(space.free_names, shift.tolist(), strict=True))
             entry["pull"] = float(np.abs(shift / unit).max())
     return found

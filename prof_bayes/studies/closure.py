@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.special import ndtri
 
 from prof_bayes import FORMAT
 from prof_bayes.errors import InputError
+from prof_bayes.model.notice import notices_json
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS
 from prof_bayes.model.runs import Runs
@@ -20,6 +22,7 @@ from prof_bayes.stats.calibration import calibrate
 from prof_bayes.stats.covariance import total_error
 from prof_bayes.stats.whitening import Whitening
 from prof_bayes.surrogate.fitting import filtered, fit_surrogate
+from prof_bayes.surrogate.registry import fit_runs
 
 MARGIN = 0.05
 
@@ -104,6 +107,8 @@ def closure(
     At most `trials` runs are left out in turn, and as many halvings made. `refit` replaces the surrogate's recipe.
     """
     options, recipe = options or FitOptions(), problem.surrogate.validation or {}
+    if refit is None and options.kind != "polynomial":
+        refit = partial(fit_runs, options=options, seed=seed)
     if refit is None and not recipe:
         raise InputError("closure needs a surrogate that was built from these runs")
 
@@ -121,4 +126,4 @@ def closure(
     if len(problem.data.bins.histograms) > 1:
         gaps = parallel_map(lambda trial: halves(problem, trial, seed), range(trials), jobs, "tuning to halves")
         record["halves"] = coverage(gaps, names)
-    return record | {"left_out": problem.left_out, "warnings": list(problem.warnings)}
+    return record | {"left_out": problem.left_out, **notices_json(problem.warnings)}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from typing import Any
 
 import numpy as np
 from scipy.stats import gaussian_kde
@@ -16,9 +15,10 @@ from prof_bayes.model.notice import Notice, as_notices, notices_json
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Posterior
-from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.stats.diagnostics import AT_BOUND, goodness
 from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.compare_evidence import compare_models
+from prof_bayes.studies.compare_records import Comparison, TuneEntry
 from prof_bayes.studies.compare_scores import Prediction, Scores, stability
 from prof_bayes.studies.compare_tunes import (
     Tune,
@@ -42,7 +42,7 @@ def compare(
     replicas: int = 3,
     events: int = 250_000,
     seed: int = 0,
-) -> dict[str, Any]:
+) -> Comparison:
     """The content of comparison.json. With an open `store`, each point gets `replicas` fresh runs of `events`.
 
     Without `problem`, the first result's is used, on the bins that all the results fitted.
@@ -69,12 +69,11 @@ def compare(
     for name, prediction in predictions.items():
         values, errors = prediction.at(data)
         entries[name] |= {"objective": scores.mean[name], "objective_error": scores.error(name)}
-        entries[name] |= goodness(
-            data, values.mean(axis=0), np.sqrt((errors**2).mean(axis=0) / len(errors)), common.errors
-        )
+        mean_error = np.sqrt((errors**2).mean(axis=0) / len(errors))
+        entries[name] = {**entries[name], **goodness(data, values.mean(axis=0), mean_error, common.errors)}
         if prediction.fresh:
             entries[name] |= {
-                "replicas": scores.replicas[name],
+                "replicas": scores.replicas[name].tolist(),
                 "claimed": _claimed(tunes[name], objective, data, errors),
             }
             entries[name]["gap"] = scores.mean[name] - entries[name]["claimed"]
@@ -93,11 +92,10 @@ def compare(
         for warning in (tune.result.warnings if tune.result else ())
         if warning not in warnings
     ]
-    record = {
+    record: Comparison = {
         "format": FORMAT,
         "seed": seed,
         "rerun": store is not None,
-        **({} if store is None else {"replicas": replicas, "events_per_replica": events}),
         "objective": asdict(objective),
         "inputs": {
             "digest": data.digest(),
@@ -111,6 +109,9 @@ def compare(
         "stability": stability(objective, data, predictions),
         **notices_json([*warnings, *own_warnings]),
     }
+    if store is not None:
+        record["replicas"] = replicas
+        record["events_per_replica"] = events
     if held is not None:
         scored = {name: prediction for name, prediction in predictions.items() if prediction.has(held.bins).any()}
         shared = _shared(held.bins, scored.values())
@@ -214,7 +215,7 @@ def _from_fresh_runs(
     return {name: found[place] for name, place in places.items()}
 
 
-def _describe(tune: Tune, common: Problem) -> dict[str, Any]:
+def _describe(tune: Tune, common: Problem) -> TuneEntry:
     result = tune.result
     space = common.space if result is None else result.problem.space
     unit = space.to_unit(space.vector(tune.point))
@@ -226,7 +227,7 @@ def _describe(tune: Tune, common: Problem) -> dict[str, Any]:
         "seconds": None if result is None else result.seconds,
         "objective": None,
         "objective_error": None,
-        "at_bound": [name for name, u in zip(space.free_names, unit, strict=True) if not 1e-4 < u < 1 - 1e-4],
+        "at_bound": [name for name, u in zip(space.free_names, unit, strict=True) if not AT_BOUND < u < 1 - AT_BOUND],
         "fixed": fixed_apart(space, common.space),
         "differences": differences(tune, common),
     }

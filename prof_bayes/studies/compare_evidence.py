@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +9,12 @@ from prof_bayes.methods.nested import sample_nested
 from prof_bayes.model.problem import Problem
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.studies.compare_records import Evidence, ModelEntry
 
 FACTORS = {"T/2": 0.5, "T": 1.0, "2T": 2.0}
 
 
-def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0) -> dict[str, Any]:
+def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0) -> Evidence:
     """Each model brings its parameters and surrogate; `common` gives the data, weights and error model.
 
     Every bin takes the largest σ of any model, or the one with the poorest MC statistics would win.
@@ -27,16 +27,16 @@ def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0
     fits = {name: approximate(problem, seed, sigma=sigma) for name, problem in problems.items()}
     temperature = max(fit.calibration.average_temperature for fit in fits.values())
     mc_error = np.max([problems[name].model.errors(fit.point) for name, fit in fits.items()], axis=0)
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, ModelEntry] = {}
     for name, problem in problems.items():
         point = fits[name].point
-        found[name] = {"point": problem.space.named(point), "log_z": {}, "log_z_error": {}}
+        judged = goodness(problem.data, problem.model.values(point), mc_error, common.errors)
+        found[name] = {"point": problem.space.named(point), "log_z": {}, "log_z_error": {}, **judged}
         for label, factor in FACTORS.items():
             tempered = approximate(problem, seed, sigma=sigma, temperature=factor * temperature)
             posterior = sample_nested(problem, seed, approximation=tempered).posterior
-            assert posterior is not None
+            assert posterior is not None and posterior.log_z is not None and posterior.log_z_error is not None
             found[name]["log_z"][label], found[name]["log_z_error"][label] = posterior.log_z, posterior.log_z_error
-        found[name] |= goodness(problem.data, problem.model.values(point), mc_error, common.errors)
     best = max(found, key=lambda name: found[name]["log_z"]["T"])
     for name, entry in found.items():
         entry["log_ratio"] = {key: entry["log_z"][key] - found[best]["log_z"][key] for key in FACTORS}

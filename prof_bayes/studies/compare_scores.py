@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtr
@@ -13,6 +12,7 @@ from prof_bayes.formats.paths import analysis_of
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.observations import Observations
 from prof_bayes.stats.objective import PAPER_FLOOR, Objective
+from prof_bayes.studies.compare_records import NotJudged, Pair, Standing
 
 TIE_LEVEL = 0.05
 _BLOCKS = 5
@@ -73,7 +73,7 @@ class Scores:
     def error(self, name: str) -> float:
         return float(np.sqrt(self._covariance(self._predictions[name], self._predictions[name])))
 
-    def difference(self, first: str, second: str) -> dict[str, Any]:
+    def difference(self, first: str, second: str) -> Pair:
         """`better` is the winner's name, or None for a tie. Without an error to judge by, p_value is NaN."""
         one, other = self._predictions[first], self._predictions[second]
         gap = self.mean[first] - self.mean[second]
@@ -85,10 +85,10 @@ class Scores:
         return {"tunes": [first, second], "difference": gap, "error": error, "significance": sigmas,
                 "p_value": p_value, "better": better, "tie": better is None}  # fmt: skip
 
-    def pairs(self) -> list[dict[str, Any]]:
+    def pairs(self) -> list[Pair]:
         return [self.difference(first, second) for first, second in combinations(self.mean, 2)]
 
-    def standing(self) -> dict[str, Any]:
+    def standing(self) -> Standing:
         """The tunes from best to worst, and those that tie with the best."""
         ranking = sorted(self.mean, key=self.mean.__getitem__)
         best = [name for name in ranking if self.difference(ranking[0], name)["tie"]]
@@ -128,9 +128,11 @@ def _variations(objective: Objective, data: Observations) -> Iterator[tuple[str,
             yield f"without {label}", objective, data.select(~np.isin(data.bins.paths, group))
 
 
-def stability(objective: Objective, data: Observations, predictions: Mapping[str, Prediction]) -> dict[str, Any]:
+def stability(
+    objective: Objective, data: Observations, predictions: Mapping[str, Prediction]
+) -> dict[str, Standing | NotJudged]:
     """The standing under other error floors, cuts, correlations and sets of observables. Nothing is refitted."""
-    found = {}
+    found: dict[str, Standing | NotJudged] = {}
     for label, varied, part in _variations(objective, data):
         try:
             found[label] = Scores(varied, part, predictions).standing()

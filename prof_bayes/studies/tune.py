@@ -60,5 +60,5 @@ def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> 
         events=result.events or problem.surrogate.events,
         seconds=result.seconds or time.perf_counter() - started,
         warnings=(*problem.warnings, *result.warnings),
-        details=diagnose(problem, result.point, result.widths) | result.details,
+        details={**diagnose(problem, result.point, result.widths), **result.details},
     )

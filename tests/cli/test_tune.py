@@ -283,11 +283,10 @@ def test_inputs_beyond_the_limits_are_refused_under_a_memory_cap(files, fault):
     assert done.returncode == 1 and "limit" in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-def test_without_yoda_json_works_and_yoda_files_say_how_to_install(files, tmp_path, monkeypatch, capsys):
+def test_yoda_files_need_no_yoda_module(files, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "yoda", None)
     assert cli(files[0], "-d", files[1], "-o", tmp_path) == 0
-    assert cli(files[0], "-d", tmp_path / "ipolhistos.yoda", "-o", tmp_path / "other") == 1
-    assert "conda install -c conda-forge yoda" in capsys.readouterr().err
+    assert cli(files[0], "-d", tmp_path / "ipolhistos.yoda", "-o", tmp_path / "other") == 0
 
 
 @pytest.mark.parametrize("name", COMMANDS)

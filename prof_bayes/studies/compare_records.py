@@ -1,0 +1,103 @@
+"""What a comparison finds. These records are also the content of comparison.json, which docs/comparing.md explains."""
+
+from typing import Any, NotRequired, TypedDict
+
+from prof_bayes.model.goodness import Goodness, GroupFit
+from prof_bayes.model.notice import NoticesJson
+
+
+class Pair(TypedDict):
+    """The first tune's objective less the second's. `better` is None for a tie."""
+
+    tunes: list[str]
+    difference: float
+    error: float
+    significance: float
+    p_value: float
+    better: str | None
+    tie: bool
+    pulls: NotRequired[dict[str, float]]
+
+
+class Standing(TypedDict):
+    """`ranking` runs from best to worst, and `best` are those that tie with the first."""
+
+    objectives: dict[str, float]
+    errors: dict[str, float]
+    ranking: list[str]
+    best: list[str]
+
+
+class HeldOutStanding(Standing):
+    bins: int
+
+
+class NotJudged(TypedDict):
+    not_judged: str
+
+
+class TuneEntry(TypedDict, total=False):
+    """One tune. `claimed` is what its own surrogate expects of a fresh run, and `gap` the objective less that."""
+
+    method: str
+    point: dict[str, float]
+    errors: dict[str, float]
+    events: int | None
+    seconds: float | None
+    objective: float | None
+    objective_error: float | None
+    at_bound: list[str]
+    fixed: dict[str, float]
+    differences: list[str]
+    replicas: list[float]
+    claimed: float
+    gap: float
+    credible_level: float
+    mean_p_value: float
+    analyses: dict[str, GroupFit]
+    observables: dict[str, GroupFit]
+
+
+class ModelEntry(Goodness, total=False):
+    """One model. Its evidences, and their ratios to the best model's, are at T/2, T and 2T."""
+
+    point: dict[str, float]
+    log_z: dict[str, float]
+    log_z_error: dict[str, float]
+    log_ratio: dict[str, float]
+    log_ratio_error: dict[str, float]
+    ties_with_best: bool
+
+
+class Evidence(TypedDict):
+    temperature: float
+    bins: int
+    best: str
+    preferred: str | None
+    models: dict[str, ModelEntry]
+
+
+class Inputs(TypedDict):
+    digest: str
+    bins: int
+    observables: int
+    left_out: dict[str, list[str]]
+
+
+class Comparison(NoticesJson):
+    """`posterior` names the tune in whose posterior the points are placed."""
+
+    format: int
+    seed: int
+    rerun: bool
+    objective: dict[str, Any]
+    inputs: Inputs
+    tunes: dict[str, TuneEntry]
+    pairs: list[Pair]
+    posterior: str | None
+    stability: dict[str, Standing | NotJudged]
+    replicas: NotRequired[int]
+    events_per_replica: NotRequired[int]
+    held_out: NotRequired[HeldOutStanding]
+    evidence: NotRequired[Evidence]
+    command: NotRequired[str]
