@@ -76,6 +76,7 @@ def _edge(content: dict[str, Any], label: str, index: int, key: str) -> float:
 
 
 def _parameters(entry: Any, label: str, path: FilePath) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
+    """The names, minima and maxima in one entry's scaler."""
     try:
         scaler = entry["scaler"]
         low, high = np.array([scaler["Xmin"], scaler["Xmax"]], dtype=float).reshape(2, -1)
@@ -88,6 +89,8 @@ def _parameters(entry: Any, label: str, path: FilePath) -> tuple[tuple[str, ...]
 
 
 def _coefficients(entry: Any, label: str, names: tuple[str, ...], path: FilePath) -> Coefficients:
+    """One entry. Apprentice's u = scaleTerm (p - Xmin) + a is (p - origin) / scale here."""
+
     def table(key: str, order_key: str) -> np.ndarray:
         order = int(entry[order_key])
         count = coefficient_count(len(names), order, path)

@@ -12,10 +12,13 @@ from prof_bayes.formats.text import parse_number, read_text
 from prof_bayes.model.bins import Bins, split_label
 
 _Numbered = Iterator[tuple[int, str]]
+# Earlier versions order the monomials differently.
+_FIRST_VERSION = [2, 3]
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
 def read_ipol(path: FilePath) -> SurrogateFile:
+    """A header up to `---`, then for each bin `path#n xmin xmax`, a `val:` line and perhaps an `err:` line."""
     lines = enumerate(read_text(path).splitlines(), 1)
     header, places = _read_header(lines, path)
     dimension = _whole(header["Dimension"], path, places["Dimension"])
@@ -34,12 +37,15 @@ def read_ipol(path: FilePath) -> SurrogateFile:
         ends = np.cumsum([first.origin, first.scale], axis=0)
         low, high = np.where(low == high, ends, np.array([low, high]))
     bins, order = Bins.sort(rows)
-    values, errors = [polynomials[i]["val"] for i in order], [polynomials[i].get("err") for i in order]
+    values = [polynomials[i]["val"] for i in order]
+    errors = [polynomials[i].get("err") for i in order]
     return SurrogateFile(names, low, high, bins, values, errors, header)
 
 
 def _read_header(lines: _Numbered, path: FilePath) -> tuple[dict[str, str], dict[str, int]]:
-    header, places = {}, {}
+    """Each key's value, and its line number."""
+    header = {}
+    places = {}
     for number, raw in lines:
         text = _COMMENT.sub("", raw).strip()
         if text == "---":
@@ -47,15 +53,16 @@ def _read_header(lines: _Numbered, path: FilePath) -> tuple[dict[str, str], dict
         key, colon, value = (part.strip() for part in text.partition(":"))
         if text and not colon:
             raise InputError(f"is not an ipol file: expected `Key: value`, found {text[:40]!r}", path, number)
-        header[key], places[key] = value, number
+        header[key] = value
+        places[key] = number
     else:
         raise InputError("is not a whole ipol file: no --- ends its header", path)
     for key in ("DataFormat", "Dimension", "MinParamVals", "MaxParamVals"):
         if key not in header:
             raise InputError(f"the header has no {key}", path)
     version = [int(part) for part in re.findall(r"\d{1,9}", header.get("ProfVersion", "2.3"))[:2]]
-    if version < [2, 3] or header["DataFormat"].split() != ["binned", "3"]:
-        culprit = "ProfVersion" if version < [2, 3] else "DataFormat"
+    if version < _FIRST_VERSION or header["DataFormat"].split() != ["binned", "3"]:
+        culprit = "ProfVersion" if version < _FIRST_VERSION else "DataFormat"
         message = f"{culprit} {header[culprit]} orders coefficients differently: rebuild with `prof2-bayes ipol`"
         raise InputError(message, path, places[culprit])
     return header, places
@@ -64,6 +71,7 @@ def _read_header(lines: _Numbered, path: FilePath) -> tuple[dict[str, str], dict
 def _read_bins(
     lines: _Numbered, dimension: int, path: FilePath
 ) -> tuple[list[tuple[str, int, float, float]], list[dict[str, Coefficients]]]:
+    """Each bin's (path, number, xmin, xmax), and its polynomials by `val` or `err`, in the file's order."""
     rows: list[tuple[str, int, float, float]] = []
     polynomials: list[dict[str, Coefficients]] = []
     places: dict[str, int] = {}
@@ -93,6 +101,7 @@ def _read_bins(
 
 
 def _polynomial(words: list[str], dimension: int, path: FilePath, line: int, bins: int) -> Coefficients:
+    """From the dimension, the order, the coefficients, and the minima and maxima that scale the parameters."""
     if len(words) < 2 or _whole(words[0], path, line) != dimension:
         raise InputError(f"expected the dimension, {dimension}, and an order", path, line)
     count = coefficient_count(dimension, _whole(words[1], path, line), path, line, bins)
@@ -108,6 +117,7 @@ def _polynomial(words: list[str], dimension: int, path: FilePath, line: int, bin
 
 @lru_cache(maxsize=64)
 def _box(words: tuple[str, ...]) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """The origin and scale in minima and maxima. Most lines repeat the same ones, hence the cache."""
     low, high = np.reshape([parse_number(word) for word in words], (2, -1))
     if not (np.isfinite([low, high]).all() and (low < high).all()):
         raise InputError("a parameter's minimum is not below its maximum")

@@ -7,6 +7,7 @@ from prof_bayes.formats.text import Line, read_lines, write_atomic
 
 
 def parse_params(lines: Iterable[Line]) -> dict[str, float]:
+    """The point in these lines: see `read_params`."""
     point: dict[str, float] = {}
     for line in lines:
         *names, word = line.words
@@ -27,8 +28,10 @@ def read_params(path: FilePath) -> dict[str, float]:
 
 
 def params_text(point: Mapping[str, float]) -> str:
+    """Lines of `name value`, with every digit that a float needs."""
     return "".join(f"{name} {float(value)!r}\n" for name, value in point.items())
 
 
 def write_params(path: FilePath, point: Mapping[str, float]) -> None:
+    """Write a point, whole or not at all."""
     write_atomic(path, params_text(point))

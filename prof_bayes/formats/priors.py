@@ -12,6 +12,7 @@ _KINDS = {"uniform": "uniform", "flat": "uniform", "loguniform": "log-uniform"} 
 
 
 def read_priors(path: FilePath, names: Collection[str]) -> dict[str, Prior]:
+    """The priors that the file gives, for some of the parameters `names`."""
     priors: dict[str, Prior] = {}
     for line in read_lines(path):
         name, *words = line.words

@@ -62,11 +62,13 @@ def read_finished_tune(path: FilePath) -> FinishedTune:
     """Professor's `results.txt` (whose covariance table may be uncommented), Apprentice's minimum, or a point."""
     sections: dict[str, list[Line]] = {}
     current: list[Line] = []
-    end, gof = None, None
+    end = None  # The line at which the first section starts, and so the point ends.
+    gof = None
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         text = raw.strip().removeprefix("#").strip()
         if text in ("MIGRAD errors:", "MINOS errors:", "Covariance matrix:", "Weights used", "Mean contribution:"):
-            current, end = sections.setdefault(text, []), end or number
+            current = sections.setdefault(text, [])
+            end = end or number
         elif gof is None and raw.lstrip().startswith("#") and text.startswith("GOF "):
             gof = parse_number(text.split()[1], path, number)
         elif text:

@@ -7,11 +7,8 @@ import numpy as np
 
 from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.weights import matching_paths
-from prof_bayes.model.bins import Bins, abridge
+from prof_bayes.model.bins import EDGE_ROUNDING, Bins, abridge
 from prof_bayes.model.runs import Run, Runs
-
-# Edges are equal to this fraction of their size: files hold six or seven digits.
-EDGE_ROUNDING = 1e-5
 
 
 def combine(found: Sequence[Run | str], patterns: Iterable[str] | None = None, where: FilePath | None = None) -> Runs:

@@ -13,6 +13,7 @@ _ROWS_AT_ONCE = 20_000
 
 
 def samples_text(names: Sequence[str], samples: np.ndarray) -> str:
+    """The file for `samples` (samples, parameters)."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerow(names)
     row = ",".join(["%.13g"] * len(names)) + "\n"
@@ -23,6 +24,7 @@ def samples_text(names: Sequence[str], samples: np.ndarray) -> str:
 
 
 def read_samples(path: FilePath, names: Sequence[str]) -> np.ndarray:
+    """(samples, parameters). The columns must be `names`, in that order."""
     header, *rows = read_text(path).splitlines() or [""]
     if next(csv.reader([header]), []) != list(names) or len(rows) < 2:
         raise InputError(f"expected the columns {', '.join(names)}, and samples below them", path, 1)

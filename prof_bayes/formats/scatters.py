@@ -2,12 +2,10 @@
 
 import numpy as np
 
-from prof_bayes.model.bins import Bins
+from prof_bayes.model.bins import EDGE_ROUNDING, Bins
 
 _COORDINATES = "xyzw"
 _BAND = "ErrorBand: 1\nErrorBars: 0\n"
-# Neighbours whose edges differ by more than this fraction have a masked bin between them.
-_ROUNDING = 1e-5
 
 
 def _scatter(path: str, edges: np.ndarray, heights: np.ndarray, annotations: str = "") -> str:
@@ -66,7 +64,7 @@ def _as_drawn(edges: np.ndarray, numbers: np.ndarray, heights: np.ndarray) -> tu
     for row in range(1, len(table)):
         start = table[row - 1, 1]
         stop = table[row, 0]
-        masked = not discrete[row] and stop - start > _ROUNDING * max(abs(start), abs(stop))
+        masked = not discrete[row] and stop - start > EDGE_ROUNDING * max(abs(start), abs(stop))
         missing = max(numbers[row] - numbers[row - 1] - 1, int(masked))
         between = np.linspace(start, stop, missing + 1)
         points += [np.array([a, b, np.nan, 0, 0]) for a, b in zip(between, between[1:], strict=False)]

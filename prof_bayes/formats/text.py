@@ -32,6 +32,7 @@ def check_size(path: FilePath, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def read_text(path: FilePath, limit: int = MAX_FILE_BYTES) -> str:
+    """A file in UTF-8, UTF-16 or Windows-1252, of at most `limit` bytes."""
     check_size(path, limit)
     readings = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf)
     if not readings:
@@ -40,6 +41,8 @@ def read_text(path: FilePath, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def read_json(path: FilePath) -> Any:
+    """A JSON file in which no object repeats a key: the parser would keep the last, silently."""
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         entries = dict(pairs)
         if len(entries) < len(pairs):
@@ -81,9 +84,11 @@ class Line:
         return _SEPARATOR.split(self.text)
 
     def error(self, message: str) -> InputError:
+        """An error that names this line, for the caller to raise."""
         return InputError(message, self.path, self.number)
 
     def value(self, word: str) -> float:
+        """One of this line's words as a finite number."""
         number = parse_number(word, self.path, self.number)
         if not math.isfinite(number):
             raise self.error(f"expected a finite number, found {word}")

@@ -22,6 +22,8 @@ _FULL_NAME = re.compile(r"d\d+-x\d+-y\d+$")
 
 @dataclass(frozen=True)
 class WeightRule:
+    """One line. `selector` is `#` for bin numbers, `@` for x, or ""; `ends` has its one value or its range."""
+
     line: Line
     pattern: str
     selector: str
@@ -86,6 +88,7 @@ def weights_file(name: FilePath) -> Path:
 
 
 def read_weights(name: FilePath) -> list[WeightRule]:
+    """The rules of a file or an installed scheme, in order: the last that takes a bin wins."""
     path = weights_file(name)
     if rules := [parse_rule(line) for line in read_lines(path)]:
         return rules
@@ -93,6 +96,7 @@ def read_weights(name: FilePath) -> list[WeightRule]:
 
 
 def parse_rule(line: Line) -> WeightRule:
+    """One line of a weights file, such as `/ANA/d01-x01-y01#4: 2 normA`."""
     # Not `line.words`: an analysis option has an `=` of its own.
     target, *rest = (word for word in re.split(r",?\s+", line.text) if word != "=")
     parts = _TARGET.fullmatch(target)
@@ -100,7 +104,7 @@ def parse_rule(line: Line) -> WeightRule:
         raise line.error(f"expected a histogram path and its weight, found {line.text!r}")
     if rest[1:] and rest[1] not in NORMS:
         raise line.error(f"expected {', '.join(NORMS)} or a # comment after the weight, found {rest[1]!r}")
-    pattern, selector, span = parts[1], parts[2] or "", parts[3] or ""
+    pattern, selector, span = parts.groups(default="")
     try:
         re.compile(pattern)
     except re.error as error:
@@ -121,10 +125,13 @@ def parse_rule(line: Line) -> WeightRule:
 
 def apply_weights(rules: Sequence[WeightRule], bins: Bins) -> tuple[np.ndarray, np.ndarray, list[Line]]:
     """Each bin's weight (NaN if no line takes it) and norm, and the lines that take nothing."""
-    weight, norm, idle = np.full(len(bins), np.nan), np.full(len(bins), "", dtype="U5"), []
+    weight = np.full(len(bins), np.nan)
+    norm = np.full(len(bins), "", dtype="U5")
+    idle = []
     for rule in rules:
         rows = rule.rows(bins)
-        weight[rows], norm[rows] = rule.weight, rule.norm
+        weight[rows] = rule.weight
+        norm[rows] = rule.norm
         if not rows.any():
             idle.append(rule.line)
     return weight, norm, idle

@@ -5,6 +5,8 @@ gaps, and ignores their ErrorBreakdown; version 1 cannot read what Rivet 4 write
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.error_sources import total_errors, with_breakdown
 from prof_bayes.formats.yoda_files import Block
-from prof_bayes.model.bins import MAX_AXES
+from prof_bayes.model.bins import EDGE_ROUNDING, MAX_AXES
 from prof_bayes.model.histogram import Histogram
 
 # Files hold seven digits, so YODA takes a difference of sums for zero below this fraction of them.
@@ -50,22 +52,26 @@ def read_object(block: Block, path: FilePath, breakdown: bool = False) -> Histog
     if kind is None:
         return Histogram.without_bins()
     annotations, body = _parts(block.text)
-    try:
+    with _blaming(block, path):
         if kind.family == "SCATTER":
             return _scatter(kind, body, annotations if breakdown else b"")
         if kind.family == "ESTIMATE":
             return _estimate(kind, body, breakdown)
         return _sums_of_weights(kind, body)
-    except ValueError as error:
-        raise InputError(f"{block.name} cannot be read: {error}", path, block.line()) from None
 
 
 def read_entries(block: Block, path: FilePath) -> float:
     """How often a counter was filled. NaN for another kind of object."""
     if not block.kind.startswith(b"YODA_COUNTER"):
         return np.nan
-    try:
+    with _blaming(block, path):
         return float(_table(_parts(block.text)[1], columns=3, rows=1)[0, 2])
+
+
+@contextmanager
+def _blaming(block: Block, path: FilePath) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         raise InputError(f"{block.name} cannot be read: {error}", path, block.line()) from None
 
@@ -230,7 +236,9 @@ def _ranks(edges: np.ndarray) -> np.ndarray:
     """(bins, axes, 1): the place of each lower edge among those of its axis, with near equals sharing one."""
     lower = edges[..., :1]
     order = np.argsort(lower, axis=0)
-    slack = ROUNDING * np.take_along_axis(np.abs(np.nan_to_num(edges, posinf=0)).max(axis=2, keepdims=True), order, 0)
+    slack = EDGE_ROUNDING * np.take_along_axis(
+        np.abs(np.nan_to_num(edges, posinf=0)).max(axis=2, keepdims=True), order, 0
+    )
     ascending = np.take_along_axis(lower, order, axis=0)
     with np.errstate(invalid="ignore"):
         steps = np.diff(ascending, axis=0, prepend=ascending[:1]) > slack

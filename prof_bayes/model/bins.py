@@ -10,6 +10,8 @@ import numpy as np
 from prof_bayes.errors import FilePath, InputError
 
 MAX_AXES = 3
+# Edges are equal to this fraction of their size: files hold six or seven digits.
+EDGE_ROUNDING = 1e-5
 _MAX_DIGITS_OF_A_BIN_NUMBER = 6
 
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.paths import analysis_of
-from prof_bayes.model.bins import Bins, abridge
+from prof_bayes.model.bins import EDGE_ROUNDING, Bins, abridge
 from prof_bayes.model.observations import Observations
 
-# Edges agree to this fraction of the narrower bin, or to the rounding of an ipol file's six digits.
+# Edges agree to this fraction of the narrower bin, beyond their rounding.
 EDGE_TOLERANCE = 0.1
-EDGE_ROUNDING = 1e-5
 # Units differ by 100 (percent) or more, which a generator's own shortfall may halve.
 UNIT_FACTOR = 50
 # A measurement sets a scale if it is this many errors from zero.
 SIGNIFICANT = 2
+# The share of bins that must be off, and the number of bins from which a histogram is more than a rate.
 NEARLY_ALL = 0.9
 BINS_OF_A_DISTRIBUTION = 3
 
