@@ -6,7 +6,7 @@ import re
 import stat
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -110,6 +110,9 @@ class CardGenerator(ABC):
             "analyses": [sorted(card.analyses) for card in self.cards],
             "shares of events": self._shares(),
         }
+
+    def check(self, ranges: Mapping[str, tuple[float, float]]) -> None:  # noqa: B027
+        """Refuse what the generator would not honour. By default, nothing."""
 
     def prepare(self, job: Job) -> None:
         """Write the filled cards into the job's directory."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from prof_bayes.errors import FilePath, InputError, unknown_name
 from prof_bayes.formats.text import json_text, read_json, write_atomic
@@ -58,7 +58,7 @@ class Recipe:
             return Command(self.command, self.cards, self.names)
         if not self.cards:
             raise InputError(f"--generator {self.kind} needs a --card")
-        return cast(Generator, _kinds[self.kind](self.cards, self.names))
+        return _kinds[self.kind](self.cards, self.names)
 
     def with_analyses(self, analyses: Sequence[str] | Sequence[Sequence[str]]) -> Self:
         """The same events for other analyses: a list of names, or for several cards one such list each."""

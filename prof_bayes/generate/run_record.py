@@ -1,8 +1,5 @@
 """`run.json`, which marks a run as complete and says how it was made."""
 
-import gzip
-import re
-import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
@@ -11,10 +8,9 @@ from typing import Any
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.text import json_text, read_json, write_atomic
+from prof_bayes.formats.yoda_files import read_blocks
 
 RECORD_FILE = "run.json"
-
-_OBJECT_MARK = re.compile(rb"^[# ]*(BEGIN|END) ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,19 +49,16 @@ class RunRecord:
         sizes = self.outputs if self.outputs is not None else dict.fromkeys(logged)
         for name, size in sizes.items():
             files = [file for file in (run / name, run / name.removesuffix(".gz")) if file.is_file()]
-            if not any(file.stat().st_size == size or is_whole_yoda(file) for file in files):
+            if not any(file.stat().st_size == size or _is_whole(file) for file in files):
                 return name
         return None
 
 
-def is_whole_yoda(file: Path) -> bool:
-    """Whether a YODA file, zipped or not, holds an object and ends the last one that it begins."""
-    content = file.read_bytes()
+def _is_whole(file: Path) -> bool:
     try:
-        content = gzip.decompress(content) if file.suffix == ".gz" else content
-    except (OSError, EOFError, zlib.error):
+        return bool(list(read_blocks(file, lambda name: True)))
+    except InputError:
         return False
-    return _OBJECT_MARK.findall(content)[-1:] == [b"END"]
 
 
 def output_sizes(run: Path) -> dict[str, int]:
