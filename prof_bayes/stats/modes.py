@@ -8,10 +8,14 @@ import numpy as np
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.stats.likelihood import Likelihood
 
-UNIFORM_PRECISION = 12.0
-_SCAN = 2048
-_STARTS = 48
+UNIFORM_PRECISION = 12.0  # 1 / the variance of a uniform prior on the unit interval
+_SCAN = 2048  # random points, the best of which become starts
+_STARTS = 48  # climbs in one search for peaks
 _STEP = 1e-6
+_MOST_PEAKS = 16
+_LOWEST_PEAK = 50  # in ln(posterior) below the highest: none that low is polished
+_LIGHTEST_PEAK = 15  # in ln(mass) below the heaviest: none that light is kept
+_VALLEY = 0.5  # the dip in ln(posterior) that parts two peaks
 
 Batched = Callable[[np.ndarray], np.ndarray]
 
@@ -126,7 +130,7 @@ def find_modes(likelihood: Likelihood, rng: np.random.Generator, starts: int = _
     heights = likelihood.log_posterior(ends)
     modes: list[Mode] = []
     for index in np.argsort(-heights):
-        if heights[index] < heights.max() - 50 or len(modes) == 16:
+        if heights[index] < heights.max() - _LOWEST_PEAK or len(modes) == _MOST_PEAKS:
             break
         if not any(_same_peak(likelihood, mode, ends[index]) for mode in modes):
             mode = polish(likelihood, ends[index])
@@ -135,10 +139,10 @@ def find_modes(likelihood: Likelihood, rng: np.random.Generator, starts: int = _
     space = likelihood.problem.space
     modes.sort(key=lambda mode: space.log_stretch(mode.u) - mode.log_posterior)
     heaviest = max(mode.log_mass for mode in modes)
-    return [mode for mode in modes if mode is modes[0] or mode.log_mass > heaviest - 15]
+    return [mode for mode in modes if mode is modes[0] or mode.log_mass > heaviest - _LIGHTEST_PEAK]
 
 
 def _same_peak(likelihood: Likelihood, mode: Mode, u: np.ndarray) -> bool:
     """Whether no valley lies between them."""
     heights = likelihood.log_posterior(mode.u + np.linspace(0, 1, 17)[:, None] * (u - mode.u))
-    return bool(heights.min() >= min(heights[0], heights[-1]) - 0.5)
+    return bool(heights.min() >= min(heights[0], heights[-1]) - _VALLEY)

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NotRequired, cast
 
 import numpy as np
 from scipy.special import ndtri
 
 from prof_bayes import FORMAT
 from prof_bayes.errors import InputError
-from prof_bayes.model.notice import notices_json
+from prof_bayes.model.notice import NoticesJson, notices_json
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import LEVELS
 from prof_bayes.model.runs import Runs
@@ -25,6 +25,21 @@ from prof_bayes.surrogate.fitting import filtered, fit_surrogate
 from prof_bayes.surrogate.registry import fit_runs
 
 MARGIN = 0.05
+
+
+class Closure(NoticesJson):
+    """The content of closure.json. `stated` and `halves` repeat the figures, for stated errors and for halves."""
+
+    format: int
+    seed: int
+    trials: int
+    coverage68: float
+    coverage95: float
+    parameters: dict[str, dict[str, float]]
+    stated: dict[str, Any]
+    halves: NotRequired[dict[str, Any]]
+    runs: list[str]
+    left_out: dict[str, list[str]]
 
 
 def estimates(problem: Problem) -> np.ndarray:
@@ -101,7 +116,7 @@ def closure(
     seed: int = 0,
     jobs: int = 1,
     refit: Callable[[Runs], Surrogate] | None = None,
-) -> dict[str, Any]:
+) -> Closure:
     """The content of closure.json. `problem`'s surrogate is the one built from `runs` with `options`.
 
     At most `trials` runs are left out in turn, and as many halvings made. `refit` replaces the surrogate's recipe.
@@ -126,4 +141,4 @@ def closure(
     if len(problem.data.bins.histograms) > 1:
         gaps = parallel_map(lambda trial: halves(problem, trial, seed), range(trials), jobs, "tuning to halves")
         record["halves"] = coverage(gaps, names)
-    return record | {"left_out": problem.left_out, **notices_json(problem.warnings)}
+    return cast(Closure, {**record, "left_out": problem.left_out, **notices_json(problem.warnings)})

@@ -25,6 +25,7 @@ from support import (
 
 import prof_bayes as pb
 from prof_bayes.cli.main import COMMANDS
+from prof_bayes.formats.outputs import LOCK
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.prior import Prior
 
@@ -249,7 +250,8 @@ def test_an_interrupted_tune_leaves_the_earlier_result_whole(files, tmp_path, ho
         time.sleep(0.02)
     process.send_signal(how)
     assert b"Traceback" not in process.communicate()[1] and process.returncode
-    assert contents(tmp_path / "out") == before
+    assert {name: kept for name, kept in contents(tmp_path / "out").items() if str(name) != LOCK} == before
+    assert cli(*flags, "--sampler", "none") == 0  # a dead command holds no lock
 
 
 def test_loading_a_result_runs_no_code(files, tmp_path):
