@@ -15,6 +15,7 @@ from prof_bayes.formats.pooling import pool
 from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.screening import screen
 from prof_bayes.formats.text import check_size, read_json, read_text
+from prof_bayes.formats.weights import matching_paths
 from prof_bayes.model.bins import Bins, split_label
 from prof_bayes.model.histogram import Histogram
 from prof_bayes.model.runs import Run, Runs
@@ -102,7 +103,16 @@ def read_runs(
         found[f"{single[0].parent}/*"] = _read_single_runs(single, params_name, jobs)
     if not found:
         raise InputError("no runs are given")
-    return pool({name: screen(combine(runs, patterns, name), name) for name, runs in found.items()}, fill)
+    idle = [name for name, runs in found.items() if patterns is not None and _has_only_others(runs, patterns)]
+    used = [name for name in found if name not in idle] or idle
+    pooled = pool({name: screen(combine(found[name], patterns, name), name) for name in used}, fill)
+    return replace(pooled, left_out=pooled.left_out | {"source with no selected histogram": idle}) if idle else pooled
+
+
+def _has_only_others(runs: Sequence[Run | str], patterns: Iterable[str]) -> bool:
+    """Whether these runs have histograms, but none that the patterns match."""
+    paths = {path for run in runs if isinstance(run, Run) for path, _ in run.layout}
+    return bool(paths) and not any(matching_paths(pattern, paths) for pattern in patterns)
 
 
 def _is_one_run(directory: Path, params_name: str) -> bool:

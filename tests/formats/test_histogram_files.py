@@ -28,15 +28,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def saved(content, name="file.yoda"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return saved
-
-
 def block(kind, rows, annotations="", name="/A/h"):
     return f"BEGIN YODA_{kind} {name}\n{annotations}Path: {name}\n---\n{rows}\nEND YODA_{kind}\n\n"
 
@@ -153,7 +144,7 @@ def test_yoda1_error_breakdown(save, quote):
         ErrorSource("stat", SourceKind.INDEPENDENT),
         ErrorSource("sys,jes", SourceKind.CORRELATED),
     )
-    with pytest.raises(pb.InputError, match="file.yoda:1: /A/h .* ErrorBreakdown"):
+    with pytest.raises(pb.InputError, match="a file:1: /A/h .* ErrorBreakdown"):
         read_histograms(save(text.replace("dn", "down")), breakdown=True)
 
 
@@ -217,7 +208,7 @@ def test_counters_have_one_bin(save, kind, rows):
     ],
 )
 def test_damaged_objects_are_refused_with_their_line(save, old, new, message):
-    with pytest.raises(pb.InputError, match=f"file.yoda:3: /REF/A/h cannot be read: .*{message}"):
+    with pytest.raises(pb.InputError, match=f"a file:3: /REF/A/h cannot be read: .*{message}"):
         read_histograms(save("\n\n" + ESTIMATE.replace(old, new)))
 
 
@@ -241,7 +232,7 @@ def test_an_absent_or_old_yoda_module_matters_only_for_hdf5(save, monkeypatch, m
     monkeypatch.setitem(sys.modules, "yoda", module)
     with pytest.raises(pb.ProfBayesError, match="YODA 2.1 .* built with HDF5.* yodacnv"):
         read_references(save("", "file.yoda.h5").parent, ["/A/h"])
-    assert read_references(save(ESTIMATE).parent, ["/A/h"])["/A/h"].value[0] == 10
+    assert read_references(save(ESTIMATE, "file.yoda").parent, ["/A/h"])["/A/h"].value[0] == 10
 
 
 @needs_module("uproot")

@@ -132,7 +132,9 @@ def test_runs_behind_an_ipol_file_may_have_used_params(tmp_path):
 
 
 @needs_faults
-@pytest.mark.parametrize(("name", "message"), [("shifted-reference", "other bin edges")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("shifted-reference", "other bin edges"), ("wrong-units", "other units")]
+)
 def test_faulty_inputs_are_refused(name, message):
     with pytest.raises(pb.InputError, match=f"{message}.*/T/d0.*weight 0"):
         pb.load_problem(FAULTS / name / "mc", FAULTS / name / "ref")

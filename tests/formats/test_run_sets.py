@@ -130,6 +130,8 @@ def test_pooled_runs_keep_each_number(tmp_path):
         expected[:6, :12] = getattr(old, key)
         expected[6:, 4:] = getattr(new, key)
         assert getattr(runs, key) == pytest.approx(expected, nan_ok=True)
+    only_new = read_runs(sources, patterns=[toy.bins.paths[-1]])
+    assert len(only_new) == 9 and only_new.left_out == {"source with no selected histogram": [str(sources[0])]}
     assert len(read_runs([sources[1], sources[0] / "0001", sources[0] / "0002"], fill={"c": 0.5})) == 11
 
 

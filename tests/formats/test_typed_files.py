@@ -53,15 +53,6 @@ SAVED_AS = {
 }
 
 
-@pytest.fixture
-def save(tmp_path):
-    def saved(content, name="a file"):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return tmp_path / name
-
-    return saved
-
-
 @pytest.mark.parametrize("form", SAVED_AS)
 @pytest.mark.parametrize("equals", [" ", " = "])
 def test_typed_files_as_people_save_them(save, form, equals):
