@@ -19,16 +19,16 @@ LEP = [
     "JADE_OPAL_2000_I513337",
     "PDG_HADRON_MULTIPLICITIES",
 ]
-PYTHIA = [
-    "--generator",
-    "pythia8",
-    "--card",
-    CARDS / "pythia-lep.cmnd",
-    "--ranges",
-    CARDS / "pythia-lep.ranges",
-]
-HERWIG = ["--generator", "herwig", "--card", CARDS / "herwig-lep.in", "--ranges", CARDS / "herwig-lep.ranges"]
-HERWIG += ["--constraint", "m_g > 2*m_s"]
+
+
+def example(generator: str, card: str) -> list:
+    return ["--generator", generator, "--card", CARDS / card, "--ranges", (CARDS / card).with_suffix(".ranges")]
+
+
+PYTHIA = example("pythia8", "pythia-lep.cmnd")
+HERWIG = example("herwig", "herwig-lep.in")
+STRINGS = example("herwig+pythia8", "herwig-string-lep.in")
+SHERPA = example("sherpa", "sherpa-lep.dat")
 RUNS = 2
 
 
@@ -45,12 +45,16 @@ def cpu_seconds(flags: list, analyses: list[str], events: int) -> float:
 
 
 def main() -> None:
-    cpu_seconds(PYTHIA, ALEPH, 1)  # Compiles the driver, if this is its first use.
+    # On first use, these compile the driver and integrate.
+    cpu_seconds(PYTHIA, ALEPH, 1)
+    cpu_seconds(SHERPA, ALEPH, 1)
     print("| generator | analyses | events | events per CPU second |\n|---|---|---|---|")
     for name, flags, analyses, events in [
         ("Pythia", PYTHIA, ALEPH, 25_000),
         ("Pythia", PYTHIA, LEP, 10_000),
         ("Herwig", HERWIG, LEP, 10_000),
+        ("Herwig with Pythia's strings", STRINGS, LEP, 10_000),
+        ("Sherpa", SHERPA, LEP, 10_000),
     ]:
         rate = RUNS * events / cpu_seconds(flags, analyses, events)
         print(f"| {name} | {len(analyses)} | {RUNS} × {events:,} | {rate:,.0f} |", flush=True)

@@ -93,8 +93,8 @@ class Herwig(RivetGenerator):
         raise InputError(f"no card holds {{{name}}}, so {name} would have no effect", self.cards[0].path)
 
     def _for_herwig(self, text: str) -> str:
-        """A card's text as Herwig is to read it."""
-        return _OWN_RIVET.sub(r"# \g<0>", text)
+        """Herwig's part of a card: here, all of it."""
+        return text
 
     def _card_text(self, part: CardJob) -> str:
         return self._for_herwig(super()._card_text(part)) + (
@@ -160,6 +160,6 @@ class Herwig(RivetGenerator):
 
 def _reading(text: str, card: Card, scratch: Path) -> Stage:
     """`Herwig read` of this text, finding further input files beside the card."""
-    write_atomic(scratch / "input.in", text)
+    write_atomic(scratch / "input.in", _OWN_RIVET.sub(r"# \g<0>", text))
     words = [find_program("Herwig", "herwig"), "read", "-i", str(Path(card.path or ".").parent), "input.in"]
     return Stage([words], herwig_pdfs.write_stand_ins(scratch))

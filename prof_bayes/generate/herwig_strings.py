@@ -66,7 +66,7 @@ class HerwigStrings(Herwig):
         self.cards = tuple(replace(card, text=card.text + line) for card in self.cards)
 
     def _for_herwig(self, text: str) -> str:
-        return _PYTHIA_LINE.sub(r"# \g<0>", super()._for_herwig(text)) + _STOP_AFTER_SHOWER
+        return _PYTHIA_LINE.sub(r"# \g<0>", text) + _STOP_AFTER_SHOWER
 
     def _check_cards(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         pythia_settings.require_within_limits(self._pythia_cards(), ranges)

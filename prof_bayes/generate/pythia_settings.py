@@ -1,6 +1,7 @@
 """Pythia's real-valued settings, and what a card in Pythia's language does with them."""
 
 import functools
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,9 @@ from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.generate import pythia_driver
 from prof_bayes.generate.cards import Card
 from prof_bayes.generate.programs import ProgramError, ask, run_together
+from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill
 
+_ANY_FIELD = re.compile(r"([\w:]+)\s*[=\s]\s*(\{[^{}]+\})")
 # `Setting = {parameter}`, with or without a format, but with no arithmetic.
 _PLAIN_FIELD = re.compile(r"([\w:]+)\s*[=\s]\s*\{([\w:]+?)(?::[^{}:A-Za-z]*[eEfgG])?\}")
 
@@ -49,7 +52,7 @@ def setting_called(name: str, ignored_group: str | None = None) -> str:
     return found[0]
 
 
-def tuned_settings(cards: Sequence[Card]) -> list[tuple[str, Setting]]:
+def _tuned_settings(cards: Sequence[Card]) -> list[tuple[str, Setting]]:
     """Each parameter that a card gives to a setting as it is, with that setting."""
     matches = (_PLAIN_FIELD.fullmatch(statement) for card in cards for _, statement in card.statements())
     return [(match[2], _settings()[match[1].lower()]) for match in matches if match and match[1].lower() in _settings()]
@@ -58,7 +61,7 @@ def tuned_settings(cards: Sequence[Card]) -> list[tuple[str, Setting]]:
 def limits(cards: Sequence[Card], names: Sequence[str]) -> dict[str, tuple[float, float]]:
     """The values that all the settings of a parameter allow."""
     found: dict[str, tuple[float, float]] = {}
-    for name, setting in tuned_settings(cards):
+    for name, setting in _tuned_settings(cards):
         if name in names:
             lowest, highest = found.get(name, (setting.lowest, setting.highest))
             found[name] = (max(lowest, setting.lowest), min(highest, setting.highest))
@@ -67,15 +70,22 @@ def limits(cards: Sequence[Card], names: Sequence[str]) -> dict[str, tuple[float
 
 def defaults(cards: Sequence[Card], names: Sequence[str]) -> dict[str, float]:
     """Pythia's values before it reads a card."""
-    return {name: setting.default for name, setting in tuned_settings(cards) if name in names}
+    return {name: setting.default for name, setting in _tuned_settings(cards) if name in names}
 
 
 def require_within_limits(cards: Sequence[Card], ranges: Mapping[str, tuple[float, float]]) -> None:
-    for name, setting in tuned_settings(cards):
-        for value in ranges.get(name, ()):
+    """Refuse ranges that take a setting past its limits, at the corners of the parameters in its field."""
+    matches = (_ANY_FIELD.fullmatch(statement) for card in cards for _, statement in card.statements())
+    for key, field in (match.groups() for match in matches if match):
+        setting = _settings().get(key.lower())
+        names = list(dict.fromkeys(fields_of(field, [*ranges, *JOB_FIELDS])))
+        if setting is None or not set(names) <= set(ranges):
+            continue
+        for corner in itertools.product(*(ranges[name] for name in names)):
+            value = float(fill(field, dict(zip(names, corner, strict=True))))
             if not setting.lowest <= value <= setting.highest:
                 raise InputError(
-                    f"{name} would be {value:g}, "
+                    f"{field[1:-1]} would be {value:g}, "
                     f"but Pythia keeps {setting.name} between {setting.lowest:g} and {setting.highest:g}"
                 )
 

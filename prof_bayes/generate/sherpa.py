@@ -17,7 +17,7 @@ from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
 from prof_bayes.generate.programs import ProgramError, ask, cache_directory, find_program
 from prof_bayes.generate.rivet_setup import rivet_command
-from prof_bayes.generate.sherpa_cards import Language, Yaml, language_of
+from prof_bayes.generate.sherpa_cards import Language, Yaml, language_of, with_tags_kept
 from prof_bayes.generate.templates import JOB_FIELDS, fields_of
 from prof_bayes.progress import log
 
@@ -48,21 +48,26 @@ def _command(language: Language, events: int, seed: int) -> list[str]:
     return [_program(), *(language.setting(key, value) for key, value in settings.items())]
 
 
+def _write_card(part: CardJob, directory: Path) -> None:
+    language = language_of(part.card)
+    write_atomic(directory / language.default_file, language.without_outputs(part.card_file.read_text()))
+
+
 class Sherpa(RivetGenerator):
     """A parameter is a `{name}` in a card. Cards named *.yaml are for Sherpa 3, and all others for Sherpa 2."""
 
     kind = "sherpa"
 
     def __init__(self, cards: Sequence[Card], names: Sequence[str]):
-        super().__init__(cards, names)
+        super().__init__([with_tags_kept(card, names) for card in cards], names)
         self.card_suffix = ".yaml" if isinstance(language_of(cards[0]), Yaml) else ".dat"
         if self.not_in_cards:
             name = self.not_in_cards[0]
             raise InputError(f"no card holds {{{name}}}, so {name} would have no effect", cards[0].path)
 
     def _card_text(self, part: CardJob) -> str:
-        settings = {"EVENTS": part.job.events, "RANDOM_SEED": part.job.seed}
-        return language_of(part.card).with_settings(part.card, super()._card_text(part), settings)
+        filled = super()._card_text(part)
+        return language_of(part.card).with_size_and_seed(part.card, filled, part.job.events, part.job.seed)
 
     def _stages(self, part: CardJob, scratch: Path) -> list[Stage]:
         generate = self._set_up(part, scratch)
@@ -93,7 +98,7 @@ class Sherpa(RivetGenerator):
         language = language_of(part.card)
         if integration := self._shared_integration(part):
             shutil.copytree(integration, scratch, dirs_exist_ok=True)
-        write_atomic(scratch / language.default_file, part.card_file.read_text())
+        _write_card(part, scratch)
         return _command(language, part.job.events, part.job.seed)
 
     def _shared_integration(self, part: CardJob) -> Path | None:
@@ -112,7 +117,7 @@ class Sherpa(RivetGenerator):
                 log.info("Integrating Sherpa's processes, once, into %s", holder)
                 work = holder / "unfinished"
                 shutil.rmtree(work, ignore_errors=True)
-                write_atomic(work / language.default_file, part.card_file.read_text())
+                _write_card(part, work)
                 self._run_stages([Stage([_command(language, 0, 1)])], work / "integration.log", part.deadline)
                 work.rename(finished)
         return finished

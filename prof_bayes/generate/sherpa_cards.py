@@ -2,13 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from prof_bayes.errors import InputError
 from prof_bayes.generate.cards import Card
 
 # What each run decides for itself, whatever the card says.
-_OURS = r"(?:EVENTS|RANDOM_SEED\d?|EVENT_OUTPUT|EVT_FILE_PATH|FILE_SIZE|RESULT_DIRECTORY|ANALYSIS)"
+_SIZE_AND_SEED = r"EVENTS|RANDOM_SEED\d?"
+_OUTPUTS = r"EVENT_OUTPUT|EVT_FILE_PATH|FILE_SIZE|RESULT_DIRECTORY|ANALYSIS"
 
 # Settings of the shower, the underlying event and the hadronisation, on which the integration of the
 # hard process does not depend. A setting that is missing here only costs time.
@@ -32,17 +34,30 @@ class Language(ABC):
         """One setting, as both the card and the command line take it."""
 
     @abstractmethod
-    def with_settings(self, card: Card, text: str, settings: Mapping[str, object]) -> str:
-        """The card's filled text with these settings, and without any other that a run decides."""
+    def _with(self, card: Card, text: str, settings: Sequence[str]) -> str:
+        """The card's filled text with these settings added."""
+
+    @abstractmethod
+    def _without(self, text: str, keys: str) -> str:
+        """The text without the settings whose keywords match the pattern."""
 
     @abstractmethod
     def _keyed_statements(self, card: Card) -> Iterator[tuple[str, str]]:
         """Each statement of the card, after the keyword or top-level block that it belongs to."""
 
+    def with_size_and_seed(self, card: Card, text: str, events: int, seed: int) -> str:
+        """The card's filled text, with these in the place of its own."""
+        settings = [self.setting("EVENTS", events), self.setting("RANDOM_SEED", seed)]
+        return self._with(card, self._without(text, _SIZE_AND_SEED), settings)
+
+    def without_outputs(self, text: str) -> str:
+        """For a run whose events go to the pipe only, and whose integration stays in its directory."""
+        return self._without(text, _OUTPUTS)
+
     def hard_process_text(self, card: Card) -> str:
         """All of the card on which the integration may depend."""
         statements = self._keyed_statements(card)
-        ignored = f"{_AFTER_HARD_PROCESS.pattern}|{_OURS}"
+        ignored = f"{_AFTER_HARD_PROCESS.pattern}|{_SIZE_AND_SEED}|{_OUTPUTS}"
         return "\n".join(text for key, text in statements if text and not re.fullmatch(ignored, key))
 
 
@@ -56,9 +71,11 @@ class RunDat(Language):
     def setting(self, key: str, value: object) -> str:
         return f"{key}={value}"
 
-    def with_settings(self, card: Card, text: str, settings: Mapping[str, object]) -> str:
-        text = re.sub(rf"(?:^|(?<=[;{{]))[ \t]*{_OURS}[ \t=][^;\n}}]*;?", "", text, flags=re.MULTILINE)
-        added = "".join(f"\n  {self.setting(key, value)};" for key, value in settings.items())
+    def _without(self, text: str, keys: str) -> str:
+        return re.sub(rf"(?:^|(?<=[;{{]))[ \t]*(?:{keys})[ \t=][^;\n}}]*;?", "", text, flags=re.MULTILINE)
+
+    def _with(self, card: Card, text: str, settings: Sequence[str]) -> str:
+        added = "".join(f"\n  {setting};" for setting in settings)
         text, found = re.subn(r"^[ \t]*\(run\)[ \t]*\{", rf"\g<0>{added}", text, count=1, flags=re.MULTILINE)
         if not found:
             raise InputError("has no (run){ section. Name a card for Sherpa 3 *.yaml", card.path)
@@ -80,9 +97,12 @@ class Yaml(Language):
     def setting(self, key: str, value: object) -> str:
         return f"{key}: {value}"
 
-    def with_settings(self, card: Card, text: str, settings: Mapping[str, object]) -> str:
-        text = re.sub(rf"^{_OURS}[ \t]*:.*\n(?:[-\s#].*\n)*", "", text, flags=re.MULTILINE)
-        return text + "".join(f"{self.setting(key, value)}\n" for key, value in settings.items())
+    def _without(self, text: str, keys: str) -> str:
+        # A value may go on in lines that are indented or start a list's item.
+        return re.sub(rf"^(?:{keys})[ \t]*:.*\n(?:(?:[- \t#].*)?\n)*", "", text, flags=re.MULTILINE)
+
+    def _with(self, card: Card, text: str, settings: Sequence[str]) -> str:
+        return text + "".join(f"{setting}\n" for setting in settings)
 
     def _keyed_statements(self, card: Card) -> Iterator[tuple[str, str]]:
         block = ""
@@ -92,5 +112,13 @@ class Yaml(Language):
             yield block, statement and line
 
 
+def with_tags_kept(card: Card, names: Sequence[str]) -> Card:
+    """The card with doubled braces about Sherpa's own tags, as in `93{NJET}` and `93{$(NJET)}`, which are no fields."""
+    defined = set(re.findall(r"(\w+)[ \t]*:=", card.text)).difference(names)
+    tags = "|".join([r"\$\(\w+\)", *sorted(defined)])
+    return replace(card, text=re.sub(rf"(?<!\{{)\{{(?:{tags})\}}", r"{\g<0>}", card.text))
+
+
 def language_of(card: Card) -> Language:
+    """Told by the ending of the card's name."""
     return Yaml() if card.path and card.path.suffix in (".yaml", ".yml") else RunDat()

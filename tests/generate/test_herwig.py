@@ -75,6 +75,7 @@ def test_a_card_for_herwigs_own_rivet_interface_runs_with_its_analyses():
     card = edited_card("herwig-lep.in", new=own + "saverun LEP /Herwig/Generators/EventGenerator\n")
     assert run("herwig", card, {"p": default_point("herwig-default")}, "--events", "10", analyses=()) == 0
     assert multiplicity("p-r0") > 10
+    assert own in Path("mc/p-r0/card.in").read_text()  # for jobs that run the filled card elsewhere
 
 
 def test_a_second_attempt_clears_away_the_pipe_of_the_first():

@@ -60,6 +60,7 @@ def test_pythia_takes_full_and_unique_short_names_and_several_cards():
         ("", "probStoUD 0.2", "ATLAS_2013_I1217863:LMOD=MU", "no option LMOD=MU: its .info file declares LMODE="),
         ("", "probStoUD 0.2", "ATLAS_2013_I1217863:LMODE=MUON", "no option LMODE=MUON"),
         ("PartonShowers:model = 3\n", "StringZ:aLund 0.5", ALEPH, "once started. Set Dire:Tune = 0"),
+        ("StringZ:aLund = {2*a}\n", "a 1.2", ALEPH, "2*a would be 2.4, but Pythia keeps"),
         ("JetMatching:merge = on\n", "probStoUD 0.2", ALEPH, "JetMatching:merge needs a main program"),
         ("Merging:doKTMerging = on\n", "probStoUD 0.2", ALEPH, "--generator command"),
         ("Main:subrun = 1\nMain:subrun = 2\n", "probStoUD 0.2", ALEPH, "give each subrun its own --card"),
