@@ -54,7 +54,7 @@ def main() -> None:
         ("Pythia", PYTHIA, LEP, 10_000),
         ("Herwig", HERWIG, LEP, 10_000),
         ("Herwig with Pythia's strings", STRINGS, LEP, 10_000),
-        ("Sherpa", SHERPA, LEP, 10_000),
+        ("Sherpa, once integrated", SHERPA, LEP, 10_000),
     ]:
         rate = RUNS * events / cpu_seconds(flags, analyses, events)
         print(f"| {name} | {len(analyses)} | {RUNS} × {events:,} | {rate:,.0f} |", flush=True)
