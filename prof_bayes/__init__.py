@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 __version__ = "0.1.0"
-FORMAT = 1  # of the files that this release stores
+FORMAT = 2  # of the files that this release stores
 
 # Each is imported on first use, so that a command loads only the libraries that it needs.
 _PUBLIC = {

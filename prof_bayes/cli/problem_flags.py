@@ -18,11 +18,11 @@ def order(word: str) -> int | str:
 
 def add_fit_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("fitting a surrogate to runs")
-    group.add_argument("--surrogate", default=FitOptions.kind, metavar="KIND", help="(default: %(default)s)")
+    group.add_argument("--surrogate", metavar="KIND", help="a registered kind (default: the one that --fit means)")
     group.add_argument("--order", type=order, metavar="N", help="degree, or auto (the default; 3 with least-squares)")
     group.add_argument(
         "--fit", choices=("auto", "shrunk", "least-squares"), default="auto",
-        help="least-squares is Professor's; shrunk removes noise; auto chooses by cross-validation",
+        help="least-squares is Professor's; auto and shrunk are the Bayesian fit, which knows its error",
     )  # fmt: skip
     group.add_argument("--ierr", choices=("none", "mean", "median", "symm"), default="median", help="MC errors")
     group.add_argument("--eorder", type=at_least(0), metavar="N", help="degree of symm errors (default: --order)")

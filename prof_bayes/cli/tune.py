@@ -68,6 +68,7 @@ def _variants(args: argparse.Namespace) -> dict[str, argparse.Namespace]:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import RESULT, staged_output
     from prof_bayes.report.text.tables import result_text, variants_text
+    from prof_bayes.report.text.verdict import verdict
     from prof_bayes.studies.inputs import problem_of, surrogate_of
     from prof_bayes.studies.references import References
     from prof_bayes.studies.storage import write_result
@@ -105,4 +106,6 @@ def run(args: argparse.Namespace) -> None:
             draw_overlay(results, stage / "contours.pdf")
     warnings = dict.fromkeys(warning for result in results.values() for warning in result.warnings)
     table = variants_text(results) if len(results) > 1 else result_text(results[""])
-    say(args, table, warnings, f"Written to {args.outdir}/")
+    verdicts = [f"{label}: {found}" if label else str(found) for label, r in results.items() if (found := verdict(r))]
+    point = Path(args.outdir, "*" if len(results) > 1 else "", "point.dat")
+    say(args, table, warnings, "\n".join([f"Written to {args.outdir}/. The tune to use is {point}", *verdicts]))

@@ -20,9 +20,10 @@ from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.model.spec import FitOptions, SearchOptions, TuneSpec
 from prof_bayes.stats.objective import Objective
+from prof_bayes.surrogate.fitting import fit_and_validate
 from prof_bayes.surrogate.polynomial import Response, exponents
 from prof_bayes.surrogate.polynomial_surrogate import Patch, PolynomialSurrogate
-from prof_bayes.surrogate.validation import fit_and_validate, judged_against
+from prof_bayes.surrogate.validation import judged_against
 
 _REACHES = (1, 1.5, 2.25, 3.5)  # of the radius that holds enough runs for a polynomial
 

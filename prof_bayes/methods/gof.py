@@ -43,6 +43,7 @@ class GoodnessOfFit:
     def __init__(self, problem: Problem, function: str, weight: np.ndarray):
         if function not in LOSSES:
             raise InputError(f"the goodness of fit is one of {', '.join(LOSSES)}, not {function}")
+        problem = problem.for_professor
         data = problem.data
         self.problem, self._loss = problem, LOSSES[function]
         self.shares = _cross_section_shares(data, weight) if function == "chi2xsec" else weight**2

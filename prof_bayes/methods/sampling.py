@@ -14,31 +14,45 @@ from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.spec import TuneSpec
 from prof_bayes.stats.approximation import Approximation
 from prof_bayes.stats.diagnostics import posterior_warnings
-from prof_bayes.stats.widening import widen
 
 FAR_FROM_MODE = 3  # posterior widths
+
+
+def _posterior(approximation: Approximation, u: np.ndarray, **found: Any) -> Posterior:
+    space = approximation.likelihood.problem.space
+    return Posterior(
+        space,
+        np.clip(space.from_unit(u), space.low, space.high),
+        space.named(approximation.point),
+        approximation.likelihood.temperature,
+        calibrated=approximation.noise_source is not None,
+        noise_source=approximation.noise_source,
+        budget=approximation.budget,
+        **found,
+    )
+
+
+def quick_posterior(approximation: Approximation, seed: int) -> Posterior:
+    """The same posterior from fewer samples, for studies that need hundreds of them."""
+    from prof_bayes.methods.nested import sample_nested
+
+    posterior = sample_nested(approximation.likelihood.problem, seed, approximation=approximation).posterior
+    assert posterior is not None
+    return posterior
 
 
 def sampled_result(
     method: str, approximation: Approximation, u: np.ndarray, seed: int, notes: Sequence[Notice], **found: Any
 ) -> Result:
-    """From samples of the tempered posterior in the unit cube. `found` are further fields of the Posterior."""
-    problem, calibration = approximation.likelihood.problem, approximation.calibration
-    space = problem.space
-    samples = space.from_unit(widen(u, calibration, space, np.random.default_rng([seed, 2])))
-    posterior = Posterior(
-        space,
-        np.clip(samples, space.low, space.high),
-        space.named(approximation.point),
-        calibration.temperature,
-        calibrated=calibration.noise_source is not None,
-        noise_source=calibration.noise_source,
-        **found,
-    )
+    """From samples of the posterior in the unit cube. `found` are further fields of the Posterior."""
+    problem = approximation.likelihood.problem
+    posterior = _posterior(approximation, u, **found)
     warnings = [*notes, *posterior_warnings(problem, posterior)]
     if problem.errors.calibrated and len(problem.data.bins.histograms) > 1:
-        for name, path in approximation.fit.sole_sources().items():
+        for name, path in approximation.fit.sole_sources.items():
             warnings.append(Notice("posterior.sole_source", name, path))
+    if approximation.sparse_bins:
+        warnings.append(Notice("posterior.sparse_bins", *approximation.sparse_bins))
     return Result(method, problem, posterior.mode, seed, posterior=posterior, warnings=tuple(warnings))
 
 
@@ -58,7 +72,8 @@ def beside_minuit(sample: Callable[[Problem, TuneSpec], Result]) -> SurrogateMet
             for name, width in result.widths.items()
             if abs(result.point[name] - fitted.point[name]) > FAR_FROM_MODE * width > 0
         ]
-        if apart and same_errors and spec.minuit.gof_function == "chi2":
+        budget = result.posterior and result.posterior.budget
+        if apart and same_errors and not (budget and budget.model_error) and spec.minuit.gof_function == "chi2":
             warnings.append(Notice("methods.minuit_far_from_mode", *apart, sigmas=FAR_FROM_MODE))
         return replace(result, minuit=fitted.minuit, warnings=tuple(warnings))
 

@@ -67,7 +67,7 @@ class Target:
     def for_surrogate(self, surrogate: Surrogate) -> "Problem":
         """On the bins that this surrogate predicts."""
         known = surrogate.select(surrogate.finite())
-        exact = known.errors((known.low + known.high) / 2) == 0
+        exact = known.for_professor.errors((known.low + known.high) / 2) == 0
         return Problem(**self._within(known.bins, exact), surrogate=surrogate)
 
 
@@ -101,8 +101,21 @@ class Problem(Target):
         return values * self.data.norm_factors(values) if self.data.normalised else values
 
     def mc_errors(self, points: np.ndarray) -> np.ndarray:
+        """The MC errors of Professor's goodness of fit and of the stated likelihood: (..., bins)."""
         factors = self.data.norm_factors(self.model.values(points)) if self.data.normalised else 1.0
-        return self.model.errors(points) * np.abs(factors)
+        return self.model.for_professor.errors(points) * np.abs(factors)
+
+    @cached_property
+    def for_professor(self) -> "Problem":
+        """With the polynomial that Professor would be given."""
+        plain = self.surrogate.for_professor
+        return self if plain is self.surrogate else replace(self, surrogate=plain)
+
+    def with_model(self, model: Surrogate) -> "Problem":
+        """With another surrogate of exactly the fitted bins."""
+        other = replace(self, surrogate=model)
+        vars(other).update(data=self.data, model=model)
+        return other
 
     def drawable(self, bins: Bins) -> Bins:
         """With edges for those that have none: the reference's, or else 1, 2, 3, ... as for a discrete axis."""

@@ -31,6 +31,23 @@ class MinuitFit:
     options: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class ErrorBudget:
+    """Where a calibrated posterior's width comes from.
+
+    `model_error` is the share of a bin's value by which the generator misses it, and `disagreement` the factor τ
+    by which the observables' scatter enlarges the covariance. `runs_share` is the part of each parameter's
+    variance that the surrogate's error causes, and `misfit_share` the part of that error which more events would
+    not reduce. `wider_ranges` would hold the parameters that the data push out of the sampled box.
+    """
+
+    model_error: float = 0.0
+    disagreement: float = 1.0
+    runs_share: dict[str, float] = field(default_factory=dict)
+    misfit_share: float = 0.0
+    wider_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """`samples` (samples, parameters) have equal weights, and include the fixed parameters.
@@ -49,6 +66,7 @@ class Posterior:
     calibrated: bool = False
     noise_source: str | None = None
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    budget: ErrorBudget | None = None
 
     @cached_property
     def marginals(self) -> dict[str, Marginal]:
@@ -87,6 +105,7 @@ class Posterior:
             "marginal_mode": self.mode | {name: marginal.mode for name, marginal in self.marginals.items()},
             **{key: self.intervals(level) for key, level in LEVELS.items()},
             **{key: getattr(self, key) for key in (*own, "diagnostics") if getattr(self, key) is not None},
+            **({"budget": asdict(self.budget)} if self.budget else {}),
         }
 
 

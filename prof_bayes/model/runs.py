@@ -50,6 +50,11 @@ class Runs:
     def __len__(self) -> int:
         return len(self.run_names)
 
+    @property
+    def total_events(self) -> int | None:
+        """What the runs cost, if all of them say."""
+        return int(self.events.sum()) if np.isfinite(self.events).all() else None
+
     def select(self, keep: np.ndarray, reason: str | None = None) -> Self:
         """The runs where the mask `keep` is true. With a reason, the others are listed."""
         names = np.array(self.run_names)

@@ -32,7 +32,11 @@ class ErrorModel:
 
 @dataclass(frozen=True)
 class FitOptions:
-    """`order` and `fit` that are None are chosen by `folds` trials, each holding out a share `split`."""
+    """The `fit` is the Bayesian one (`shrunk`) unless it is `least-squares`, or another `kind` is named.
+
+    An `order` of None is chosen from `min_order` to `max_order`: for least squares by `folds` trials, each holding
+    out a share `split`.
+    """
 
     order: int | None = None
     fit: str | None = None
@@ -43,7 +47,7 @@ class FitOptions:
     folds: int = 10
     split: float = 0.1
     median_filter: float | None = None
-    kind: str = "polynomial"
+    kind: str | None = None
 
     def __post_init__(self) -> None:
         if self.fit not in (None, *FITS) or self.errors not in ERROR_MODES:

@@ -3,27 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from prof_bayes.model.bins import Bins
+from prof_bayes.model.fit_error import FitError
 from prof_bayes.model.spec import SurrogateSpec
 
 ArrayFunction = Callable[[np.ndarray], np.ndarray]
-
-
-class Noise(Protocol):
-    """The noise of the runs behind a surrogate. surrogate/noise.py explains the members."""
-
-    @property
-    def residuals(self) -> np.ndarray: ...
-    @property
-    def leverage(self) -> ArrayFunction: ...
-    @property
-    def pulls(self) -> bool: ...
-    @property
-    def source(self) -> str: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +43,7 @@ class Surrogate(ABC):
 
     @abstractmethod
     def errors(self, points: np.ndarray) -> np.ndarray:
-        """The MC errors: (..., parameters) -> (..., bins)."""
+        """The errors that the surrogate states for its values: (..., parameters) -> (..., bins)."""
 
     @abstractmethod
     def select(self, rows: np.ndarray | slice) -> Self:
@@ -83,9 +71,18 @@ class Surrogate(ABC):
         centre = (self.low + self.high) / 2
         return np.isfinite(self.values(centre) + self.errors(centre))
 
-    def noise_at(self, point: np.ndarray) -> Noise | None:
-        """The runs' noise near a point, if it is known."""
+    @property
+    def for_professor(self) -> "Surrogate":
+        """The values and the MC errors that Professor's goodness of fit is given."""
+        return self
+
+    def fit_error(self, point: np.ndarray) -> FitError | None:
+        """The error of the values near a point, if it is known."""
         return None
+
+    def straightened(self, point: np.ndarray, stretch: np.ndarray) -> "Surrogate":
+        """With each bin whose logarithm was fitted replaced by f₀ + `stretch` × f₀ ln(f/f₀), f₀ being at `point`."""
+        return self
 
     def compressed(self, data: np.ndarray, whiten: ArrayFunction) -> tuple[ArrayFunction, int] | None:
         """A cheaper function of points with the sum of squares of whiten(values - data), and its output's length."""

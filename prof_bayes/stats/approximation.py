@@ -1,35 +1,51 @@
-"""The calibrated likelihood and its peaks: what a sampler starts from, and a Gaussian stand-in for one."""
+"""The likelihood to sample, and its peaks: what a sampler starts from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.model.problem import Problem
-from prof_bayes.stats.calibration import Calibration, Linearisation, calibrate
+from prof_bayes.model.result import ErrorBudget
+from prof_bayes.stats.calibration import calibrate
 from prof_bayes.stats.likelihood import Likelihood
+from prof_bayes.stats.linearisation import Linearisation
 from prof_bayes.stats.matrices import within_precision
-from prof_bayes.stats.modes import Mode, find_modes, inside, polish
+from prof_bayes.stats.modes import Mode, find_modes, polish
+from prof_bayes.stats.weighing import weigh
+
+_QUICK_STARTS = 12
+_MOST_ROUNDS = 30
+_CALIBRATION_ROUNDS = 8
+# The errors are settled once the mode moves by less than this in χ²/T.
+_SETTLED = 0.05
 
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
+    """`modes` are the peaks, the highest first, and `fit` is the plainly weighted fit at that one.
+
+    `budget` is None unless the errors are calibrated, and `noise_source` unless the surrogate's are known too.
+    `sparse_bins` have no say, since under half of the runs fill them.
+    """
+
     likelihood: Likelihood
     modes: list[Mode]
     fit: Linearisation
-    calibration: Calibration
+    budget: ErrorBudget | None = None
+    noise_source: str | None = None
+    sparse_bins: tuple[str, ...] = ()
 
     @property
     def point(self) -> np.ndarray:
         """The global mode, in the parameters."""
-        space, u = self.likelihood.problem.space, self.modes[0].u
-        return space.from_unit(inside(space, np.clip(u + self.calibration.shift, 0, 1), u))
+        return self.likelihood.problem.space.from_unit(self.modes[0].u)
 
     @property
     def covariance(self) -> np.ndarray:
-        """Of the free parameters, in the Gaussian approximation."""
+        """Of the free parameters, for a Gaussian like the highest peak."""
         stretch = self.likelihood.problem.space.stretch(self.modes[0].u)
-        return self.calibration.covariance * np.outer(stretch, stretch)
+        return self.modes[0].covariance * np.outer(stretch, stretch)
 
 
 @within_precision()
@@ -38,37 +54,75 @@ def approximate(
     seed: int = 0,
     *,
     sigma: np.ndarray | None = None,
-    temperature: float | None = None,
-    quick: bool = False,
+    temperature: float = 1.0,
+    run_noise: float = 0.0,
 ) -> Approximation:
-    """Iterate the mode, the surrogate's errors there and the temperature to agreement.
+    """Find the errors at the mode and the mode under those errors, until they agree.
 
-    `sigma` and `temperature` impose those instead. `quick` searches less widely, for many small studies.
+    `sigma` (bins,) and `temperature` impose the errors instead. `run_noise` is for data that are themselves
+    a run: its variance over a usual run's.
     """
-    space, rng = problem.space, np.random.default_rng(seed)
-    if not space.dimension:
+    if not problem.space.dimension:
         raise InputError("every parameter is fixed, so there is no posterior: free one, or use --sampler none")
+    rng = np.random.default_rng(seed)
+    if sigma is not None:
+        likelihood = Likelihood.with_errors(problem, sigma).tempered(temperature)
+        modes = find_modes(likelihood, rng)
+        return Approximation(likelihood, modes, Linearisation(likelihood, modes[0].u))
+    return _calibrated(problem, rng, run_noise) if problem.errors.calibrated else _stated(problem, rng)
 
-    def search() -> list[Mode]:
-        return find_modes(likelihood, rng, 4) if quick else find_modes(likelihood, rng)
 
-    start = space.from_unit(np.full(space.dimension, 0.5))
-    likelihood = Likelihood.at(problem, start) if sigma is None else Likelihood.with_errors(problem, sigma)
-    likelihood = likelihood.tempered(temperature or 1.0)
-    modes, searched = search(), True
-    for _ in range(30):
-        fit = Linearisation(likelihood, modes[0].u)
-        calibration = calibrate(fit, temperature)
-        frozen = likelihood if sigma is not None else Likelihood.at(problem, space.from_unit(modes[0].u))
-        same_errors = np.allclose(frozen.whiten.sigma, likelihood.whiten.sigma, rtol=1e-4, atol=0)
-        if same_errors and np.isclose(calibration.temperature, likelihood.temperature, rtol=1e-4):
-            if searched or quick:
-                break
-            # Other errors or another temperature can bring other peaks into play.
-            modes, searched = search(), True
-        else:
-            likelihood = likelihood if same_errors else frozen
-            likelihood = likelihood.tempered(calibration.temperature)
-            modes, searched = [polish(likelihood, modes[0].u)], False
-    likelihood = likelihood.tempered(calibration.temperature)
-    return Approximation(likelihood, modes, fit, calibration)
+def _stated(problem: Problem, rng: np.random.Generator) -> Approximation:
+    space = problem.space
+    likelihood = Likelihood.at(problem, space.from_unit(np.full(space.dimension, 0.5)))
+    modes = find_modes(likelihood, rng)
+    searched = True
+    for _ in range(_MOST_ROUNDS):
+        frozen = Likelihood.at(problem, space.from_unit(modes[0].u))
+        if not np.allclose(frozen.whiten.sigma, likelihood.whiten.sigma, rtol=1e-4, atol=0):
+            likelihood = frozen
+            modes = [polish(likelihood, modes[0].u)]
+            searched = False
+        elif searched:
+            break
+        else:  # other errors can bring other peaks into play
+            modes = find_modes(likelihood, rng)
+            searched = True
+    return Approximation(likelihood, modes, Linearisation(likelihood, modes[0].u))
+
+
+def _calibrated(problem: Problem, rng: np.random.Generator, run_noise: float) -> Approximation:
+    centre = np.full(problem.space.dimension, 0.5)
+    u = find_modes(weigh(problem, centre, learn=False, run_noise=run_noise).likelihood, rng, _QUICK_STARTS)[0].u
+    found = _settled_at(problem, u, rng, run_noise)
+    # The wider search under the final errors may have found a better peak than the one that they belong to.
+    plain = found.fit.likelihood
+    heights = plain.log_posterior(np.array([found.fit.u, found.modes[0].u]))
+    if heights[1] > heights[0] + found.likelihood.temperature:
+        found = _settled_at(problem, found.modes[0].u, rng, run_noise)
+    return found
+
+
+def _settled_at(problem: Problem, u: np.ndarray, rng: np.random.Generator, run_noise: float) -> Approximation:
+    """The calibration that belongs to the peak above `u`, and all the peaks under it."""
+    temperature = 1.0
+    for _ in range(_CALIBRATION_ROUNDS):
+        weighing = weigh(problem, u, run_noise=run_noise)
+        # Against a prior the temperature matters; otherwise every one gives the same mode.
+        tempered = weighing.likelihood.tempered(temperature)
+        before = tempered.log_posterior(u[None])[0]
+        mode = polish(tempered, u)
+        u = mode.u
+        fit = Linearisation(weighing.likelihood, u)
+        calibration = calibrate(weighing, fit)
+        gain = 2 * (mode.log_posterior - before) * temperature / calibration.likelihood.temperature
+        steady = not problem.space.priors or np.isclose(temperature, calibration.likelihood.temperature, rtol=0.05)
+        temperature = calibration.likelihood.temperature
+        if abs(gain) < _SETTLED and steady:
+            break
+    modes = find_modes(calibration.likelihood, rng, known=u)
+    found = Approximation(calibration.likelihood, modes, fit, calibration.budget)
+    if weighing.fit_error is None:
+        return found
+    sparse = tuple(problem.data.bins.names(weighing.fit_error.sparse))
+    return replace(found, noise_source=weighing.fit_error.source, sparse_bins=sparse)

@@ -1,139 +1,132 @@
-"""How wide the posterior must be, judged by how the observables disagree and by the noise in the runs.
+"""The calibrated likelihood: the covariance that the residuals really have, as far as the tune depends on it.
 
-Everything is in the unit cube of the free parameters. docs/statistics.md derives it.
+The whitened residuals r split into their part along the axes in which the parameters move the prediction,
+which decides the tune, and the rest, which tells peaks apart. The first gets a full covariance V, and the
+rest one temperature:
+
+    −2 ln L = (Qr)ᵀ V⁻¹ (Qr) + |r − QᵀQr|² / T_rest
+
+That is a covariance of the data, not of the parameters, so it follows peaks, valleys, bounds and priors
+by Bayes' rule alone. docs/statistics.md derives V.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from prof_bayes.formats.paths import analysis_of
-from prof_bayes.model.surrogate import Noise
-from prof_bayes.stats.likelihood import Likelihood
-from prof_bayes.stats.matrices import inverse_root, pseudo_inverse
-from prof_bayes.stats.modes import UNIFORM_PRECISION, jacobian
+from prof_bayes.model.result import ErrorBudget
+from prof_bayes.stats.disagreement import disagreement
+from prof_bayes.stats.likelihood import Likelihood, Residuals
+from prof_bayes.stats.linearisation import Linearisation
+from prof_bayes.stats.modes import UNIFORM_PRECISION
+from prof_bayes.stats.walls import allow_for_walls
+from prof_bayes.stats.weighing import Weighing
 
-# Leaving out all but a tenth of a group keeps the shift finite where it alone fixes a parameter.
-_LEFT_OUT = 0.9
-_FEW_GROUPS = 5
-_BOX_PRECISION = 2.0
-_MOST_NOISE = 0.5
-
-
-class Linearisation:
-    """The fit near a point: whitened slopes J (free, bins), H = JJᵀ, and residuals ρ that J cannot absorb."""
-
-    def __init__(self, likelihood: Likelihood, u: np.ndarray):
-        self.likelihood, self.u = likelihood, u
-        space = likelihood.problem.space
-        residuals, self.slopes = jacobian(lambda v: likelihood.residuals.by_bin(space.from_unit(v)), u)
-        self.curvature = self.slopes @ self.slopes.T
-        self.residuals = residuals - self.slopes.T @ (pseudo_inverse(self.curvature) @ (self.slopes @ residuals))
-
-    def groups(self, by: str) -> Mapping[str, slice | np.ndarray]:
-        histograms = self.likelihood.problem.data.bins.histograms
-        return histograms if by == "histogram" else analysis_rows(histograms)
-
-    def shifts(self, by: str) -> tuple[np.ndarray, np.ndarray]:
-        """How the best fit moves on leaving out each group, and that group's share of H: (groups, ...)."""
-        groups = self.groups(by).values()
-        shares = np.array([self.slopes[:, rows] @ self.slopes[:, rows].T for rows in groups])
-        forces = np.array([self.slopes[:, rows] @ self.residuals[rows] for rows in groups])
-        return (pseudo_inverse(self.curvature - _LEFT_OUT * shares) @ forces[..., None])[..., 0], shares
-
-    def sole_sources(self) -> dict[str, str]:
-        """Parameters that one histogram fixes nearly alone, so that no other can check it."""
-        paths, names = list(self.groups("histogram")), self.likelihood.problem.space.free_names
-        floor = UNIFORM_PRECISION * np.eye(len(names)) + 1e-12 * np.diag(np.diag(self.curvature))
-        without = np.linalg.inv(self.curvature - self.shifts("histogram")[1] + floor).diagonal(0, 1, 2)
-        growth = without / np.diag(np.linalg.inv(self.curvature + floor))
-        return {name: paths[column.argmax()] for name, column in zip(names, growth.T, strict=True) if column.max() > 10}
-
-
-def analysis_rows(histograms: dict[str, slice]) -> dict[str, np.ndarray]:
-    rows: dict[str, list[int]] = {}
-    for path, span in histograms.items():
-        rows.setdefault(analysis_of(path), []).extend(range(span.start, span.stop))
-    return {analysis: np.array(found) for analysis, found in rows.items()}
+# The surrogate's error changes χ² from place to place by about 3s. This many s in T_rest keep that below 1 in ln L.
+_REST_PER_SCATTER = 2.0
+# Of a least-squares fit's curvature, at most this share is taken to be noise.
+_MOST_NOISE = 0.75
+_STEP = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Sample at `temperature`, then move each sample by `shift` and by a draw from N(0, `spread`).
+    """The `likelihood` to sample, and where its width comes from. Its temperature is V's mean over directions."""
 
-    `covariance` is what that gives for a Gaussian posterior. `noise_source` is None if the runs' noise is unknown.
+    likelihood: Likelihood
+    budget: ErrorBudget
+
+
+def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
+    """`fit` is the linearisation of `weighing.likelihood` at its mode."""
+    plain, fit_error = weighing.likelihood, weighing.fit_error
+    whiten, axes = plain.whiten, fit.axes
+    if not len(axes):
+        return Calibration(plain, ErrorBudget(weighing.model_error))
+
+    fit_share = np.square(weighing.fit_size / whiten.sigma) * (not plain.problem.errors.data_errors_only)
+    fit_rows = np.zeros((0, len(fit_share))) if fit_error is None else whiten(fit_error.pattern * weighing.fit_size)
+    spread = whiten.stated_spread(axes)
+    data_spread = spread * np.sqrt(np.maximum(1 - fit_share, 1e-12))
+    excess = disagreement(fit, data_spread, fit_rows)
+    from_data = excess * data_spread @ data_spread.T
+    covariance = from_data + _from_fit(fit_rows @ axes.T, spread * np.sqrt(fit_share))
+    temperature = float(np.trace(covariance)) / len(axes)
+    rest = temperature + _REST_PER_SCATTER * float(np.linalg.norm(fit_rows @ fit.residuals))
+    covariance = _with_noisy_slopes(covariance, weighing, fit, rest)
+    walls = allow_for_walls(fit, covariance)
+
+    misfit = 0.0
+    if fit_error is not None and weighing.fit_size.any():
+        squares = [np.square(spread * size / whiten.sigma).sum() for size in (fit_error.misfit, fit_error.size)]
+        misfit = float(squares[0] / max(squares[1], 1e-300))
+    runs_share = 1 - _variances(fit, from_data) / _variances(fit, covariance)
+    budget = ErrorBudget(
+        model_error=weighing.model_error,
+        disagreement=excess,
+        runs_share=dict(zip(plain.problem.space.free_names, runs_share.clip(0, 1).tolist(), strict=True)),
+        misfit_share=misfit,
+        wider_ranges=walls.wider_ranges,
+    )
+    return Calibration(_reshaped(fit, walls.covariance, temperature, rest), budget)
+
+
+def _from_fit(pulls: np.ndarray, independent: np.ndarray) -> np.ndarray:
+    """The covariance of the pulls that the surrogate's error gives, from its rows' `pulls` (rows, directions).
+
+    It is measured from few rows, so it is enlarged as for Student's t. Directions that they may have missed
+    get some of the covariance of `independent` (directions, bins) errors.
     """
-
-    temperature: float
-    spread: np.ndarray
-    shift: np.ndarray
-    covariance: np.ndarray
-    noise_source: str | None
-    average_temperature: float
-
-
-def calibrate(fit: Linearisation, temperature: float | None = None) -> Calibration:
-    """With stated errors, or a `temperature` given, nothing is estimated."""
-    problem, curvature = fit.likelihood.problem, fit.curvature
-    index, mean, sigma = problem.space.normal
-    prior, pull = np.zeros((2, len(curvature)))
-    prior[index], pull[index] = sigma**-2.0, (fit.u[index] - mean) / sigma**2
-    spread, shift, noise = np.zeros_like(curvature), np.zeros_like(pull), None
-    average = temperature or 1.0
-    if temperature is None and problem.errors.calibrated:
-        stated = fit.likelihood.whiten.stated_covariance(fit.slopes)
-        temperature, average, inflation = _temperature(fit, stated)
-        noise = problem.model.noise_at(problem.space.from_unit(fit.u))
-        force = inflation * stated + (0 if noise is None else _run_force(fit, noise))
-        # The likelihood should have the covariance H⁺·force·H⁺. Priors hold back part of that; without a weak
-        # one standing for the box, a direction that the data leave free would smear all the others.
-        response, held = curvature @ pseudo_inverse(force), np.diag(prior + _BOX_PRECISION)
-        after = np.linalg.inv(response @ curvature + held)
-        spread = after - np.linalg.inv(curvature / temperature + held)
-        spread = (spread + spread.T) / 2 if np.abs(spread).max() > 1e-7 * np.abs(after).max() else 0 * spread
-        shift = after @ (temperature * response @ pull - pull)
-    temperature = temperature or 1.0
-    sampled = np.linalg.inv(curvature / temperature + np.diag(np.maximum(prior, UNIFORM_PRECISION)))
-    source = None if noise is None else noise.source
-    return Calibration(temperature, spread, shift, sampled + spread, source, average)
+    rows, directions = pulls.shape
+    if not rows:
+        return np.zeros((directions, directions))
+    measured = pulls.T @ pulls
+    floor = independent @ independent.T
+    floor *= max(1, np.trace(measured) / max(np.trace(floor), 1e-300))
+    return measured * (1 + (directions + 2) / rows) + floor * 2 / rows
 
 
-def _temperature(fit: Linearisation, stated: np.ndarray) -> tuple[float, float, float]:
-    """T for the sampler, T averaged over directions, and τ, by which the stated errors' covariance grows.
-
-    The target is τ·H⁺(JᵀSJ)H⁺. With equal weights that is τ·H⁺, and T = τ. Otherwise the sampler gets the
-    T of the narrowest direction, and the others are widened afterwards.
-    """
-    root = inverse_root(fit.curvature)
-    root = root[:, root.any(axis=0)]
-    if not root.size:
-        return 1.0, 1.0, 1.0
-    ratios = np.linalg.eigvalsh(root.T @ stated @ root)
-    shifts, _ = fit.shifts(fit.likelihood.problem.errors.group_by)
-    forces = shifts @ fit.curvature @ root
-    inflation = max(1.0, np.trace(pseudo_inverse(root.T @ stated @ root) @ forces.T @ forces) / len(ratios))
-    if len(shifts) < _FEW_GROUPS:
-        inflation = max(inflation, fit.residuals @ fit.residuals / len(shifts) / ratios.mean())
-    return float(inflation * max(ratios[0], 1e-9 * ratios[-1])), float(inflation * ratios.mean()), float(inflation)
-
-
-def _run_force(fit: Linearisation, noise: Noise) -> np.ndarray:
-    """The covariance of Jᵀe, for the error e that the runs' noise leaves in the surrogate."""
-    problem = fit.likelihood.problem
-    factors = problem.data.norm_factors(problem.model.values(problem.space.from_unit(fit.u)))
-    white = fit.likelihood.whiten(noise.residuals * factors)
-    forces = white @ fit.slopes.T
-    basis, slopes = jacobian(lambda u: noise.leverage(problem.space.from_unit(u)), fit.u)
-    # The 1 allows for misfit, which does not average away.
-    covariance = (1 + basis @ basis) * forces.T @ forces
-    if not noise.pulls:
+def _with_noisy_slopes(covariance: np.ndarray, weighing: Weighing, fit: Linearisation, rest: float) -> np.ndarray:
+    """Noise in the slopes looks like sensitivity. A direction made of it, as along a valley, is no better
+    known than the `rest`."""
+    fit_error, whiten = weighing.fit_error, weighing.likelihood.whiten
+    if fit_error is None:
         return covariance
-    # Noise adds to χ² in proportion to the leverage, whose slope pushes the best fit to the centre.
-    size = np.square(white).sum()
-    pull = size * slopes @ basis
-    # Noisy slopes also make H look larger than it is, so every force moves the fit further than H says.
-    root = inverse_root(fit.curvature)
-    shares, axes = np.linalg.eigh(root.T @ (size * slopes @ slopes.T) @ root)
-    lever = fit.curvature @ root @ (axes / (1 - np.minimum(shares, _MOST_NOISE))) @ axes.T @ root.T
-    return lever @ (covariance + np.outer(pull, pull)) @ lever.T
+    steps = np.where(fit.u > 0.5, -_STEP, _STEP)
+    points = weighing.likelihood.problem.space.from_unit(np.vstack([fit.u, fit.u + np.diag(steps)]))
+    table = fit_error.covariance(points, weighing.scales * np.sqrt(whiten.v) / whiten.sigma)
+    slope_noise = (table[1:, 1:] - table[1:, :1] - table[:1, 1:] + table[0, 0]) / np.outer(steps, steps)
+    shares, directions = np.linalg.eigh(fit.root.T @ slope_noise @ fit.root)
+    shares = shares.clip(0, 1)
+    if fit_error.unshrunk:
+        # Least squares adds its variance to χ², which pushes the tune to where that is least, and makes the
+        # curvature look larger than it is, so that every pull moves the tune further.
+        push = fit.root.T @ ((table[1:, 0] - table[0, 0]) / steps)
+        lever = (directions / (1 - np.minimum(shares, _MOST_NOISE))) @ directions.T
+        covariance = lever @ (covariance + np.outer(push, push)) @ lever
+    return covariance + rest * (directions * shares**4) @ directions.T
+
+
+def _variances(fit: Linearisation, covariance: np.ndarray) -> np.ndarray:
+    """(free,): each parameter's variance if the pulls had this covariance, with the ranges as a weak prior."""
+    moves = fit.axes @ fit.slopes.T
+    precision = moves.T @ np.linalg.solve(covariance, moves) + UNIFORM_PRECISION * np.eye(len(fit.u))
+    return np.diag(np.linalg.inv(precision))
+
+
+def _reshaped(fit: Linearisation, covariance: np.ndarray, temperature: float, rest: float) -> Likelihood:
+    """The likelihood of this module's formula. At the mode it equals the plain one at `temperature`."""
+    plain, axes = fit.likelihood, fit.axes
+    sizes, directions = np.linalg.eigh(covariance)
+    along = (directions * np.sqrt(temperature / np.maximum(sizes, 1e-14 * sizes.max()))) @ directions.T
+    across = np.sqrt(temperature / rest)
+    change = (along - across * np.eye(len(axes))) @ axes
+
+    def whiten(residuals: np.ndarray) -> np.ndarray:
+        white = plain.whiten(residuals)
+        return across * white + white @ axes.T @ change
+
+    plain_chi2 = fit.along @ fit.along + fit.residuals @ fit.residuals
+    own_chi2 = np.square(along @ fit.along).sum() + across**2 * fit.residuals @ fit.residuals
+    residuals = Residuals(plain.residuals.problem, whiten)
+    return Likelihood(plain.problem, plain.covariance.tempered(temperature), residuals, float(plain_chi2 - own_chi2))

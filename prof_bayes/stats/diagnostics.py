@@ -12,9 +12,11 @@ from prof_bayes.model.problem import Problem
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Posterior
 from prof_bayes.model.spec import ErrorModel
-from prof_bayes.stats.calibration import Linearisation, analysis_rows
 from prof_bayes.stats.covariance import total_error
+from prof_bayes.stats.groups import analysis_rows
 from prof_bayes.stats.likelihood import Likelihood
+from prof_bayes.stats.linearisation import Linearisation
+from prof_bayes.stats.weighing import weigh
 from prof_bayes.stats.whitening import TOTAL_CORRELATION, Whitening
 
 AT_BOUND = 1e-4  # of a parameter's range
@@ -39,22 +41,31 @@ def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, error
     observables = {path: judged(rows) for path, rows in data.bins.histograms.items()}
     return {
         "mean_p_value": float(np.mean([entry["p_value"] for entry in observables.values()])),
-        "analyses": {name: judged(rows) for name, rows in analysis_rows(data.bins.histograms).items()},
+        "analyses": {name: judged(rows) for name, rows in analysis_rows(data.bins).items()},
         "observables": observables,
     }
+
+
+def linearised_at(problem: Problem, point: np.ndarray) -> Linearisation:
+    """The fit near `point` (parameters,), with each bin weighed as the posterior weighs it."""
+    u = problem.space.to_unit(point)
+    likelihood = weigh(problem, u).likelihood if problem.errors.calibrated else Likelihood.at(problem, point)
+    return Linearisation(likelihood, u)
 
 
 def diagnose(problem: Problem, point: Mapping[str, float], widths: Mapping[str, float]) -> Goodness:
     """`goodness` at a point. Each entry also has `shift`, the tune's move on leaving it out,
     and `pull`, the largest of those in units of `widths`."""
     space, vector = problem.space, problem.space.vector(point)
-    found = goodness(problem.data, problem.model.values(vector), problem.model.errors(vector), problem.errors)
+    found = goodness(
+        problem.data, problem.model.values(vector), problem.model.for_professor.errors(vector), problem.errors
+    )
     if not space.dimension:
         return found
-    fit = Linearisation(Likelihood.at(problem, vector), space.to_unit(vector))
+    fit = linearised_at(problem, vector)
     unit = np.array([widths[name] or np.inf for name in space.free_names])
     for groups, by in ((found["analyses"], "analysis"), (found["observables"], "histogram")):
-        for entry, shift in zip(groups.values(), fit.shifts(by)[0] * space.stretch(fit.u), strict=True):
+        for entry, shift in zip(groups.values(), fit.shifts(by) * space.stretch(fit.u), strict=True):
             entry["shift"] = dict(zip(space.free_names, shift.tolist(), strict=True))
             entry["pull"] = float(np.abs(shift / unit).max())
     return found
@@ -104,6 +115,8 @@ def posterior_warnings(problem: Problem, posterior: Posterior) -> list[Notice]:
         warnings.append(Notice("posterior.unconstrained", *free))
     if split := [name for name, marginal in posterior.marginals.items() if len(marginal.peaks) > 1]:
         warnings.append(Notice("posterior.several_modes", *split))
+    for name, (low, high) in posterior.budget.wider_ranges.items() if posterior.budget else ():
+        warnings.append(Notice("posterior.pushed_out", name, low=low, high=high))
     if errors.calibrated and not posterior.calibrated:
         warnings.append(Notice("posterior.not_calibrated"))
     if errors.correlation and problem.data.total_only.any():

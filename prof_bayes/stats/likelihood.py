@@ -9,7 +9,6 @@ from prof_bayes.model.bins import abridge
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.surrogate import ArrayFunction
 from prof_bayes.stats.covariance import Covariance, total_error
-from prof_bayes.stats.whitening import Whitening
 
 _BATCH_NUMBERS = 1 << 18
 
@@ -17,7 +16,7 @@ _BATCH_NUMBERS = 1 << 18
 class Residuals:
     """Whitened residuals, or an equivalent few with the same sum of squares."""
 
-    def __init__(self, problem: Problem, whiten: Whitening):
+    def __init__(self, problem: Problem, whiten: ArrayFunction):
         self.problem, self.whiten = problem, whiten
 
     @cached_property
@@ -57,7 +56,11 @@ def not_a_number(problem: Problem, point: np.ndarray, broken: np.ndarray) -> Pro
 class Likelihood:
     """The surrogate's error is frozen in `sigma`: one that moved would reward regions of poor statistics."""
 
-    def __init__(self, problem: Problem, covariance: Covariance, residuals: Residuals | None = None):
+    def __init__(
+        self, problem: Problem, covariance: Covariance, residuals: Residuals | None = None, offset: float = 0.0
+    ):
+        """`residuals` may be whitened otherwise than by the `covariance`; `offset` is then added to their χ²."""
+        self.offset = offset
         self.problem = problem
         self.covariance = covariance
         self.whiten = covariance.whiten
@@ -74,7 +77,7 @@ class Likelihood:
 
     def tempered(self, temperature: float) -> "Likelihood":
         """The same likelihood at another T."""
-        return Likelihood(self.problem, self.covariance.tempered(temperature), self.residuals)
+        return Likelihood(self.problem, self.covariance.tempered(temperature), self.residuals, self.offset)
 
     @classmethod
     def at(cls, problem: Problem, point: np.ndarray) -> "Likelihood":
@@ -87,7 +90,7 @@ class Likelihood:
     @property
     def log_norm(self) -> float:
         """What `log_shape` lacks of ln L."""
-        return -self.whiten.log_norm() / (2 * self.temperature)
+        return -(self.whiten.log_norm() + self.offset) / (2 * self.temperature)
 
     def log_shape(self, u: np.ndarray) -> np.ndarray:
         """-χ²/2T for (points, free) in the unit cube; -inf outside it, or against a constraint."""

@@ -119,14 +119,18 @@ def _descend(likelihood: Likelihood, u: np.ndarray, precise: bool = False) -> np
     return u
 
 
-def find_modes(likelihood: Likelihood, rng: np.random.Generator, starts: int = _STARTS) -> list[Mode]:
+def find_modes(
+    likelihood: Likelihood, rng: np.random.Generator, starts: int = _STARTS, known: np.ndarray | None = None
+) -> list[Mode]:
     """The peaks that matter, the highest first.
 
     A narrow peak shows in no random sample, but its basin is wide: so climb from points of every height.
+    `known` is a further start.
     """
     scan = likelihood.problem.space.draw(_SCAN * starts // _STARTS, rng)
     best = np.argsort(-likelihood.log_posterior(scan))[: starts // 4]
-    ends = _descend(likelihood, np.vstack([scan[best], scan[: starts - len(best)]]))
+    further = [] if known is None else [known]
+    ends = _descend(likelihood, np.vstack([*further, scan[best], scan[: starts - len(best)]]))
     heights = likelihood.log_posterior(ends)
     modes: list[Mode] = []
     for index in np.argsort(-heights):

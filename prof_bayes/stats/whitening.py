@@ -50,9 +50,9 @@ class Whitening:
         log_det = sum(2 * np.log(np.diag(root)).sum() for _, root, _ in self._blocks)
         return float(self.v @ np.log(2 * np.pi * self.sigma**2) + log_det)
 
-    def stated_covariance(self, vectors: np.ndarray) -> np.ndarray:
-        """The covariance of `vectors` @ (whitened residuals) if the stated errors were the truth: JᵀSJ."""
+    def stated_spread(self, vectors: np.ndarray) -> np.ndarray:
+        """S (n, bins), where SSᵀ is the covariance of `vectors` @ (whitened residuals) if σ and C are the truth."""
         spread = vectors * np.sqrt(self.v)
         for rows, root, inverse in self._blocks:
             spread[:, rows] = (vectors[:, rows] @ inverse * np.sqrt(self.v[rows])) @ root
-        return spread @ spread.T
+        return spread

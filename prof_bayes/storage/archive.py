@@ -16,8 +16,8 @@ from prof_bayes.formats.text import MAX_FILE_BYTES, check_size, json_text
 
 
 def check_format(record: dict[str, Any], path: FilePath) -> None:
-    if record["format"] != FORMAT:
-        raise InputError(f"has format {record['format']}, and this release reads {FORMAT}: upgrade", path)
+    if record["format"] not in range(1, FORMAT + 1):
+        raise InputError(f"has format {record['format']}, and this release reads up to {FORMAT}: upgrade", path)
 
 
 def archive_bytes(record: dict[str, Any], arrays: dict[str, Any]) -> bytes:

@@ -15,8 +15,9 @@ from prof_bayes.model.bins import Bins
 from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.progress import log
 from prof_bayes.storage.archive import archive_bytes, open_archive
+from prof_bayes.surrogate.bayesian.surrogate import BayesianSurrogate, Model
 from prof_bayes.surrogate.noise import noise_arrays, noise_from_arrays
-from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate
+from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate, as_polynomial
 from prof_bayes.surrogate.registry import SURROGATES
 
 
@@ -25,9 +26,10 @@ def companions(path: FilePath) -> tuple[Path, Path]:
     return Path(f"{path}.noise.npz"), Path(f"{path}.validation.json")
 
 
-def write_surrogate(path: FilePath, surrogate: PolynomialSurrogate, header: dict[str, str]) -> None:
+def write_surrogate(path: FilePath, surrogate: Surrogate, header: dict[str, str]) -> None:
     """An ipol file that Professor reads, and its companions, which carry a digest of it."""
-    (patch,) = surrogate.patches
+    (patch,) = as_polynomial(surrogate, "an ipol file").patches
+    beside = surrogate.model.arrays() if isinstance(surrogate, BayesianSurrogate) else noise_arrays(patch.noise, "")
     responses = {"val": patch.value} | ({"err": patch.error} if patch.error.numerator.any() else {})
     tables = {kind: (response.order, response.numerator) for kind, response in responses.items()}
     content = ipol_text(header, surrogate.names, (patch.low, patch.high), surrogate.bins, tables).encode()
@@ -39,11 +41,11 @@ def write_surrogate(path: FilePath, surrogate: PolynomialSurrogate, header: dict
     }
     noise_path, validation_path = companions(path)
     write_atomic(path, content)
-    write_atomic(noise_path, archive_bytes(record, noise_arrays(patch.noise, "")))
+    write_atomic(noise_path, archive_bytes(record, beside))
     write_atomic(validation_path, json_text(record))
 
 
-def read_surrogate(path: FilePath, errors_path: FilePath | None = None) -> tuple[PolynomialSurrogate, dict[str, str]]:
+def read_surrogate(path: FilePath, errors_path: FilePath | None = None) -> tuple[Surrogate, dict[str, str]]:
     """An ipol file or Apprentice's approximations, with the best record of its noise, and its header."""
     if str(path).lower().endswith(".json"):
         file = read_approximations(path, errors_path)
@@ -58,6 +60,8 @@ def read_surrogate(path: FilePath, errors_path: FilePath | None = None) -> tuple
         with open_archive(noise_path) as (record, arrays):
             if record["ipol_sha256"] == hashlib.sha256(Path(path).read_bytes()).hexdigest():
                 known = {key: record[key] for key in ("events", "left_out", "validation")}
+                if members(arrays, "model"):
+                    return BayesianSurrogate(file.names, file.bins, Model.load(arrays), surrogate, **known), file.header
                 return replace(
                     surrogate, patches=(replace(patch, noise=noise_from_arrays(arrays, "")),), **known
                 ), file.header

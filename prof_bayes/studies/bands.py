@@ -1,4 +1,4 @@
-"""Parameter samples pushed through the surrogate: each bin's mean, spread and central bands."""
+"""Parameter samples pushed through the surrogate, with its own error: each bin's mean, spread and central bands."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -81,27 +81,39 @@ def _blocks(bins: Bins, chosen: np.ndarray) -> Iterator[np.ndarray]:
 class _Block:
     """Predictions for some rows of a problem's surrogate."""
 
-    def __init__(self, problem: Problem, rows: np.ndarray, normalised: bool):
+    def __init__(self, problem: Problem, rows: np.ndarray, normalised: bool, point: np.ndarray):
         self._surrogate = problem.surrogate.select(rows)
+        self._error = self._surrogate.fit_error(point)
         places = self._surrogate.bins.rows_of(problem.data.bins)
         self._places, self._data = places[places >= 0], problem.data.select(places >= 0)
         self._normalised = normalised and self._data.normalised
 
-    def __call__(self, points: np.ndarray) -> np.ndarray:
+    def __call__(self, points: np.ndarray, errors: np.ndarray | None = None) -> np.ndarray:
+        """`errors` (points,) are draws of the surrogate's own error, in standard deviations."""
         values = self._surrogate.values(points)
-        if self._normalised:
-            values[..., self._places] *= self._data.norm_factors(values[..., self._places])
+        factors = self._data.norm_factors(values[..., self._places]) if self._normalised else None
+        if errors is not None and self._error is not None:
+            values += errors[:, None] * self._error.size
+        if factors is not None:
+            values[..., self._places] *= factors
         return values
+
+
+def _error_draws(count: int) -> np.ndarray:
+    """Normal numbers, one for each sample. A band is about one bin at a time, so all bins can share them."""
+    draws = np.random.default_rng(count).standard_normal(count)
+    return (draws - draws.mean()) / (draws.std() or 1)
 
 
 def _summarise(predict: _Block, best: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Rows of the mean, mean square and quantiles of the predictions less `best`."""
     # Single precision sorts twice as fast, and suffices for differences in units of a bin's own size.
-    unit = np.abs(predict(points[:8]) - best).max(axis=0)
+    errors = _error_draws(len(points))
+    unit = np.abs(predict(points[:8], errors[:8]) - best).max(axis=0)
     unit[~(unit > 0)] = 1
     table, moments = np.empty((len(best), len(points)), dtype=np.float32), np.zeros((2, len(best)))
     for start in range(0, len(points), _POINTS_IN_CACHE):
-        values = predict(points[start : start + _POINTS_IN_CACHE])
+        values = predict(points[start : start + _POINTS_IN_CACHE], errors[start : start + _POINTS_IN_CACHE])
         values -= best
         moments += values.sum(axis=0), np.einsum("ij,ij->j", values, values)
         table[:, start : start + len(values)] = np.divide(values, unit, out=values).astype(np.float32).T
@@ -122,7 +134,7 @@ def bin_bands(result: Result, samples: np.ndarray, *, normalised: bool = False) 
     blocks, columns = list(_blocks(problem.surrogate.bins, finite)), []
     with progress(None, "predicting", len(blocks) * len(batches)) as bar:
         for rows in blocks:
-            predict = _Block(problem, rows, normalised)
+            predict = _Block(problem, rows, normalised, point)
             best, total = predict(point), np.zeros((2 + len(QUANTILES), len(rows)))
             for batch in batches:
                 total += _summarise(predict, best, batch) * (len(batch) / len(samples))
@@ -145,10 +157,12 @@ def find_bin(bins: Bins, label: str) -> int:
     raise InputError(f"{label} is not a bin: they go from {bins.labels[rows.start]} to #{bins.numbers[rows.stop - 1]}")
 
 
-def bin_values(problem: Problem, label: str, samples: np.ndarray) -> np.ndarray:
-    """One bin's prediction at each sample."""
+def bin_values(problem: Problem, label: str, samples: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """One bin's prediction at each sample, with a draw of the error that the surrogate has at `point`."""
     surrogate = problem.surrogate.select(np.array([find_bin(problem.surrogate.bins, label)]))
     if not surrogate.finite().all():
         raise InputError(f"the surrogate has no numbers for {label}")
     batches = np.array_split(samples, -(-len(samples) // 4096))
-    return np.concatenate([surrogate.values(batch)[:, 0] for batch in batches])
+    values = np.concatenate([surrogate.values(batch)[:, 0] for batch in batches])
+    error = surrogate.fit_error(point)
+    return values if error is None else values + error.size[0] * _error_draws(len(values))

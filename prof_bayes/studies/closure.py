@@ -1,8 +1,7 @@
 """Do the intervals cover? Left-out runs as pseudo-data, and halves of the real observables."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any, NotRequired, cast
 
 import numpy as np
@@ -10,21 +9,24 @@ from scipy.special import ndtri
 
 from prof_bayes import FORMAT
 from prof_bayes.errors import InputError
+from prof_bayes.methods.sampling import quick_posterior
 from prof_bayes.model.notice import NoticesJson, notices_json
 from prof_bayes.model.problem import Problem
-from prof_bayes.model.result import LEVELS
+from prof_bayes.model.regions import Marginal
+from prof_bayes.model.result import LEVELS, Posterior
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.spec import FitOptions
 from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.parallel import parallel_map
 from prof_bayes.stats.approximation import approximate
-from prof_bayes.stats.calibration import calibrate
 from prof_bayes.stats.covariance import total_error
 from prof_bayes.stats.whitening import Whitening
-from prof_bayes.surrogate.fitting import filtered, fit_surrogate
 from prof_bayes.surrogate.registry import fit_runs
 
 MARGIN = 0.05
+# Runs are left out a few at a time, but never more than this share of them, which saves most of the fits.
+LEFT_OUT_TOGETHER = 0.05
+MOST_HALVINGS = 20
 
 
 class Closure(NoticesJson):
@@ -42,14 +44,46 @@ class Closure(NoticesJson):
     left_out: dict[str, list[str]]
 
 
-def estimates(problem: Problem) -> np.ndarray:
-    """(calibrated and stated, mode and width, free parameters), in the Gaussian approximation to `tune`."""
-    calibrated = approximate(replace(problem, errors=replace(problem.errors, calibrated=True)), quick=True)
-    if problem.space.priors:
-        stated = approximate(replace(problem, errors=replace(problem.errors, calibrated=False)), quick=True)
-    else:  # the temperature does not move the mode
-        stated = replace(calibrated, calibration=calibrate(calibrated.fit, temperature=1.0))
-    return np.array([[a.point[problem.space.free], np.sqrt(np.diag(a.covariance))] for a in (calibrated, stated)])
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One trial, by free parameter: the `miss` of the mode, the `width`, and whether each level's region `held`."""
+
+    miss: np.ndarray
+    width: np.ndarray
+    held: np.ndarray
+
+    @classmethod
+    def gaussian(cls, miss: np.ndarray, width: np.ndarray) -> "Outcome":
+        return cls(miss, width, np.array([np.abs(miss) <= ndtri((1 + p) / 2) * width for p in LEVELS.values()]))
+
+    @classmethod
+    def of_regions(
+        cls, miss: np.ndarray, width: np.ndarray, marginals: Sequence[Marginal], truth: np.ndarray
+    ) -> "Outcome":
+        held = [
+            [
+                any(low <= value <= high for low, high in each.region(level))
+                for each, value in zip(marginals, truth, strict=True)
+            ]
+            for level in LEVELS.values()
+        ]
+        return cls(miss, width, np.array(held))
+
+
+Trial = tuple[Outcome, Outcome]  # with calibrated errors, and with stated ones
+
+
+def _calibrated(problem: Problem, seed: int, run_noise: float = 0.0) -> Posterior:
+    """The posterior that `tune` gives, with fewer samples."""
+    problem = replace(problem, errors=replace(problem.errors, calibrated=True))
+    return quick_posterior(approximate(problem, seed, run_noise=run_noise), seed)
+
+
+def _stated(problem: Problem, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The mode and the widths of Professor's likelihood, which is so narrow that it is Gaussian."""
+    problem = replace(problem.for_professor, errors=replace(problem.errors, calibrated=False))
+    found = approximate(problem, seed)
+    return found.point[problem.space.free], np.sqrt(np.diag(found.covariance))
 
 
 def inner_runs(problem: Problem, runs: Runs) -> np.ndarray:
@@ -61,50 +95,75 @@ def inner_runs(problem: Problem, runs: Runs) -> np.ndarray:
     return np.flatnonzero(((low + margin <= points) & (points <= high - margin)).all(axis=1) & space.allowed(points))
 
 
-def left_out_run(problem: Problem, runs: Runs, index: int, refit: Callable[[Runs], Surrogate], seed: int) -> np.ndarray:
-    """`estimates` less the truth, with one run and a draw of the data's errors as the data."""
+def left_out_run(problem: Problem, runs: Runs, index: int, surrogate: Surrogate, seed: int) -> Trial:
+    """One run, with a draw of the data's errors added, is the data. `surrogate` has not seen it."""
     data, space, truth = problem.data, problem.space, runs.points[index]
-    surrogate = refit(runs.select(np.arange(len(runs)) != index))
     sigma = total_error(data, 0.0, problem.errors)
     draw = np.random.default_rng([seed, index]).standard_normal(len(data))
     # A hair of independent error lets a fully correlated histogram be drawn too.
-    noise = Whitening(
-        data, np.where(sigma > 0, 1.001 * sigma, 1), np.ones(len(data)), problem.errors.correlation
-    ).colour(draw)
-    values = runs.values[index, runs.bins.rows_of(data.bins)] + np.where(sigma > 0, noise, 0)
+    errors = Whitening(data, np.where(sigma > 0, 1.001 * sigma, 1), np.ones(len(data)), problem.errors.correlation)
+    values = runs.values[index, runs.bins.rows_of(data.bins)] + np.where(sigma > 0, errors.colour(draw), 0)
     pseudo = replace(data, value=values).select(np.isfinite(values) & (surrogate.bins.rows_of(data.bins) >= 0))
     # The run obeys no prior and no fixed value but its own.
-    space = replace(
-        space, low=np.where(space.free, space.low, truth), high=np.where(space.free, space.high, truth), priors={}
-    )
-    found = estimates(Problem(space, pseudo, surrogate, errors=problem.errors))
-    found[:, 0] -= truth[space.free]
-    return found
+    low, high = np.where(space.free, space.low, truth), np.where(space.free, space.high, truth)
+    trial = Problem(replace(space, low=low, high=high, priors={}), pseudo, surrogate, errors=problem.errors)
+
+    truth = truth[space.free]
+    posterior = _calibrated(trial, seed, run_noise=_relative_variance(runs, index))
+    miss = space.vector(posterior.mode)[space.free] - truth
+    width = space.vector(posterior.std)[space.free]
+    point, stated_width = _stated(trial, seed)
+    calibrated = Outcome.of_regions(miss, width, list(posterior.marginals.values()), truth)
+    return calibrated, Outcome.gaussian(point - truth, stated_width)
 
 
-def halves(problem: Problem, trial: int, seed: int) -> np.ndarray:
-    """The difference between tunes to two random halves of the histograms, and their combined width."""
+def _relative_variance(runs: Runs, index: int) -> float:
+    """A run's variance over that of a run of the mean size."""
+    filled = (runs.errors > 0).all(axis=0)
+    if not filled.any():
+        return 1.0
+    precisions = runs.errors[:, filled] ** -2.0
+    return float(np.median(precisions.mean(axis=0) / precisions[index]))
+
+
+def halves(problem: Problem, trial: int, seed: int) -> Trial:
+    """Tunes to two random halves of the histograms. They agree if the regions of their difference hold 0."""
+    space = problem.space
     paths = np.random.default_rng([seed, trial, 1]).permutation(list(problem.data.bins.histograms))
     first = np.isin(problem.data.bins.paths, paths[: len(paths) // 2])
-    one, other = estimates(problem.keeping(first)), estimates(problem.keeping(~first))
-    return np.stack([one[:, 0] - other[:, 0], np.hypot(one[:, 1], other[:, 1])], axis=1)
+    parts = problem.keeping(first), problem.keeping(~first)
+
+    one, other = (_calibrated(part, seed) for part in parts)
+    count = min(len(one.samples), len(other.samples))
+    order = np.random.default_rng([seed, trial, 2]).permutation(count)
+    gaps = (one.samples[:count] - other.samples[order])[:, space.free]
+    spans = (space.high - space.low)[space.free]
+    marginals = [Marginal(gap, -span, span, min(one.ess, other.ess)) for gap, span in zip(gaps.T, spans, strict=True)]
+    miss = (space.vector(one.mode) - space.vector(other.mode))[space.free]
+    calibrated = Outcome.of_regions(miss, gaps.std(axis=0), marginals, np.zeros(space.dimension))
+
+    points, widths = zip(*(_stated(part, seed) for part in parts), strict=True)
+    return calibrated, Outcome.gaussian(points[0] - points[1], np.hypot(*widths))
 
 
-def coverage(trials: Sequence[np.ndarray], names: Sequence[str]) -> dict[str, Any]:
+def coverage(trials: Sequence[Trial], names: Sequence[str]) -> dict[str, Any]:
     """The calibrated intervals' figures, with those of the stated errors under `stated`."""
 
-    def figures(miss: np.ndarray, width: np.ndarray) -> dict[str, float]:
-        levels = {key.replace("interval", "coverage"): ndtri((1 + level) / 2) for key, level in LEVELS.items()}
-        return {key: float((np.abs(miss) <= z * width).mean()) for key, z in levels.items()}
+    def shares(held: np.ndarray) -> dict[str, float]:
+        return {key.replace("interval", "coverage"): float(held[:, level].mean()) for level, key in enumerate(LEVELS)}
 
-    found = []
-    for miss, width in np.transpose(trials, (1, 2, 3, 0)):
+    def figures(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+        held = np.array([outcome.held for outcome in outcomes])
+        rms_error = np.sqrt(np.mean([outcome.miss**2 for outcome in outcomes], axis=0))
+        width = np.median([outcome.width for outcome in outcomes], axis=0)
         each = {
-            name: figures(m, w) | {"rms_error": float(np.sqrt(np.mean(m**2))), "width": float(np.median(w))}
-            for name, m, w in zip(names, miss, width, strict=True)
+            name: shares(held[..., index]) | {"rms_error": float(rms_error[index]), "width": float(width[index])}
+            for index, name in enumerate(names)
         }
-        found.append(figures(miss, width) | {"parameters": each})
-    return {"trials": len(trials), **found[0], "stated": found[1]}
+        return shares(held) | {"parameters": each}
+
+    calibrated, stated = zip(*trials, strict=True)
+    return {"trials": len(trials), **figures(calibrated), "stated": figures(stated)}
 
 
 def closure(
@@ -117,28 +176,30 @@ def closure(
     jobs: int = 1,
     refit: Callable[[Runs], Surrogate] | None = None,
 ) -> Closure:
-    """The content of closure.json. `problem`'s surrogate is the one built from `runs` with `options`.
+    """The content of closure.json. `problem`'s surrogate is the one built from `runs`, with `options` if given.
 
-    At most `trials` runs are left out in turn, and as many halvings made. `refit` replaces the surrogate's recipe.
+    At most `trials` runs are left out, and at most as many halvings made. `refit` replaces the surrogate's recipe.
     """
-    options, recipe = options or FitOptions(), problem.surrogate.validation or {}
-    if refit is None and options.kind != "polynomial":
-        refit = partial(fit_runs, options=options, seed=seed)
-    if refit is None and not recipe:
+    recipe = options or problem.surrogate.spec.fit
+    if refit is None and not (problem.surrogate.validation or recipe.kind):
         raise InputError("closure needs a surrogate that was built from these runs")
 
-    def usual(rest: Runs) -> Surrogate:
-        return fit_surrogate(filtered(rest, options.median_filter), recipe["order"], recipe["fit"], options)
+    def leave_out(fold: np.ndarray) -> list[Trial]:
+        rest = runs.select(~np.isin(np.arange(len(runs)), fold))
+        surrogate = refit(rest) if refit else fit_runs(rest, recipe, seed)
+        return [left_out_run(problem, runs, index, surrogate, seed) for index in fold]
 
-    inner, names = inner_runs(problem, runs), problem.space.free_names
+    inner = inner_runs(problem, runs)
     if not len(inner):
         raise InputError(f"none of the {len(runs)} runs lies {MARGIN:.0%} inside the ranges, so none can be left out")
-    chosen = np.sort(np.random.default_rng(seed).permutation(inner)[:trials]).tolist()
-    misses = parallel_map(
-        lambda i: left_out_run(problem, runs, i, refit or usual, seed), chosen, jobs, "leaving out runs"
-    )
-    record = {"format": FORMAT, "seed": seed, **coverage(misses, names), "runs": [runs.run_names[i] for i in chosen]}
+    chosen = np.random.default_rng(seed).permutation(inner)[:trials]
+    folds = np.array_split(chosen, -(-len(chosen) // max(1, int(LEFT_OUT_TOGETHER * len(runs)))))
+    found = [trial for fold in parallel_map(leave_out, folds, jobs, "leaving out runs") for trial in fold]
+    names = problem.space.free_names
+    record = {"format": FORMAT, "seed": seed, **coverage(found, names)}
+    record["runs"] = [runs.run_names[index] for index in np.sort(chosen)]
     if len(problem.data.bins.histograms) > 1:
-        gaps = parallel_map(lambda trial: halves(problem, trial, seed), range(trials), jobs, "tuning to halves")
+        halvings = range(min(trials, MOST_HALVINGS))
+        gaps = parallel_map(lambda trial: halves(problem, trial, seed), halvings, jobs, "tuning to halves")
         record["halves"] = coverage(gaps, names)
     return cast(Closure, {**record, "left_out": problem.left_out, **notices_json(problem.warnings)})

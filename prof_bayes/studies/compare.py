@@ -15,7 +15,9 @@ from prof_bayes.model.notice import Notice, as_notices, notices_json
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Posterior
+from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.stats.diagnostics import AT_BOUND, goodness
+from prof_bayes.stats.matrices import positive_root
 from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.compare_evidence import compare_models
 from prof_bayes.studies.compare_records import Comparison, TuneEntry
@@ -164,6 +166,19 @@ def _landing_places(tunes: Mapping[str, Tune], common: Problem) -> dict[str, str
     return places
 
 
+def _fit_errors(surrogate: Surrogate, points: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """By name: the rows of the surrogate's error, which all share, and a vector for how it reaches that point."""
+    table = np.array(list(points.values()))
+    error = surrogate.fit_error(table[0])
+    if error is None or not error.size.any():
+        return {}
+    covariance = error.covariance(table, np.divide(1, error.size, out=np.zeros_like(error.size), where=error.size > 0))
+    rows = error.pattern * error.size
+    return {
+        name: (rows, reach) for name, reach in zip(points, positive_root(covariance / covariance[0, 0]), strict=True)
+    }
+
+
 def _from_surrogates(tunes: Mapping[str, Tune], common: Problem, bins: Bins) -> dict[str, Prediction]:
     """The common surrogate predicts for its own parameters, and another model's surrogate for that model's."""
     owners = {
@@ -175,12 +190,15 @@ def _from_surrogates(tunes: Mapping[str, Tune], common: Problem, bins: Bins) -> 
     for owner in set(owners.values()):
         rows = owner.surrogate.bins.rows_of(bins)
         cut[owner] = owner.surrogate.select(rows[rows >= 0])
+    spreads = {
+        owner: _fit_errors(surrogate, {n: owner.space.vector(tunes[n].point) for n in tunes if owners[n] is owner})
+        for owner, surrogate in cut.items()
+    }
     found: dict[str, Prediction] = {}
     for name, owner in owners.items():
         surrogate, point = cut[owner], owner.space.vector(tunes[name].point)
-        noise = surrogate.noise_at(point)
-        spread = () if noise is None else (noise.residuals, noise.leverage(point))
-        own = Prediction(surrogate.bins, surrogate.values(point)[None], surrogate.errors(point)[None], False, *spread)
+        errors = surrogate.for_professor.errors(point)[None]
+        own = Prediction(surrogate.bins, surrogate.values(point)[None], errors, False, *spreads[owner].get(name, ()))
         found[name] = found.get(places.get(name, name), own)
     # The same MC errors for all, or poorer statistics would look like a better fit.
     rows_in = {p: p.bins.rows_of(common.data.bins) for p in found.values()}

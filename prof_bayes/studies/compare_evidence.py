@@ -23,10 +23,10 @@ def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0
         name: replace(common, space=model.space, surrogate=model.surrogate, measured=common.data)
         for name, model in models.items()
     }
-    sigma = np.max([approximate(problem, seed).likelihood.whiten.sigma for problem in problems.values()], axis=0)
-    fits = {name: approximate(problem, seed, sigma=sigma) for name, problem in problems.items()}
-    temperature = max(fit.calibration.average_temperature for fit in fits.values())
-    mc_error = np.max([problems[name].model.errors(fit.point) for name, fit in fits.items()], axis=0)
+    fits = {name: approximate(problem, seed) for name, problem in problems.items()}
+    sigma = np.max([fit.likelihood.whiten.sigma for fit in fits.values()], axis=0)
+    temperature = max(fit.likelihood.temperature for fit in fits.values())
+    mc_error = np.max([problems[name].model.for_professor.errors(fit.point) for name, fit in fits.items()], axis=0)
     found: dict[str, ModelEntry] = {}
     for name, problem in problems.items():
         point = fits[name].point

@@ -25,7 +25,8 @@ from prof_bayes.storage.surrogates import read_surrogate
 from prof_bayes.studies.ipol import build_surrogate
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.references import References
-from prof_bayes.surrogate.fitting import fit_surrogate
+from prof_bayes.surrogate.bayesian.surrogate import BayesianSurrogate
+from prof_bayes.surrogate.fitting import fit_least_squares
 from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate, as_polynomial
 
 Sources = FilePath | Sequence[FilePath]
@@ -77,29 +78,33 @@ def surrogate_of(tune: TuneSpec, references: References | None = None) -> Surrog
             parts.append(_with_noise(*files[path], behind, spec.runs))
     surrogate = parts[0]
     if len(parts) > 1:
-        surrogate = PolynomialSurrogate.join([as_polynomial(part, "joining several boxes") for part in parts])
+        plain = [part.with_plain_noise() if isinstance(part, BayesianSurrogate) else part for part in parts]
+        surrogate = PolynomialSurrogate.join([as_polynomial(part, "joining several boxes") for part in plain])
     if spec.limit_errors:
         if behind is None:
             raise InputError("--limit-errs needs the runs: give them with -r")
         rows = behind.bins.rows_of(surrogate.bins)
         largest = np.nan_to_num(np.fmax.reduce(behind.errors, axis=0), nan=np.inf)
         cap = np.where(rows >= 0, largest[rows], np.inf)
-        surrogate = replace(as_polynomial(surrogate, "--limit-errs"), error_cap=cap)
+        capped = replace(as_polynomial(surrogate, "--limit-errs"), error_cap=cap)
+        surrogate = replace(surrogate, ipol=capped) if isinstance(surrogate, BayesianSurrogate) else capped
     sources: _Files = {"surrogate": spec.sources, "errors": [spec.errors_file], "runs": [spec.runs]}
     return replace(surrogate, sources=_absolute(sources), spec=spec)
 
 
-def _with_noise(surrogate: PolynomialSurrogate, header: Mapping[str, str], runs: Runs, where: FilePath) -> Surrogate:
+def _with_noise(surrogate: Surrogate, header: Mapping[str, str], runs: Runs, where: FilePath) -> Surrogate:
     """Measure the noise on those runs that went into the file."""
     if set(runs.names) != set(surrogate.names):
         raise InputError(f"these runs vary {', '.join(runs.names)}, not {', '.join(surrogate.names)}", where)
+    if not isinstance(surrogate, PolynomialSurrogate):  # the model beside the file knows its error already
+        return surrogate
     (patch,) = surrogate.patches
     runs = replace(runs, names=surrogate.names, points=runs.points[:, [runs.names.index(n) for n in surrogate.names]])
     slack = 1e-3 * (patch.high - patch.low)
     keep = ((patch.low - slack <= runs.points) & (runs.points <= patch.high + slack)).all(axis=1)
     named = np.isin(runs.run_names, header.get("Runs", "").split())
     runs = runs.select(keep & named if named.any() else keep)
-    refit = fit_surrogate(runs, patch.value.order, "least-squares")
+    refit = fit_least_squares(runs, patch.value.order)
     rows, noise = refit.bins.rows_of(surrogate.bins), refit.patches[0].noise
     if (rows < 0).mean() > 0.5:
         lacking = abridge(surrogate.bins.names(rows < 0), 2)
@@ -197,7 +202,7 @@ class TargetFiles:
         """On the bins of this surrogate, which is probed at the centre of the ranges and far out along each axis."""
         axes = np.eye(self.space.dimension)
         probes = self.space.from_unit(0.5 + _PROBE_REACH * np.vstack([np.zeros(len(axes)), axes, -axes]))
-        exact = (surrogate.errors(probes) == 0).any(axis=0) | self.spec.errors.data_errors_only
+        exact = (surrogate.for_professor.errors(probes) == 0).any(axis=0) | self.spec.errors.data_errors_only
         found = self._paired(surrogate.bins, surrogate.values(probes), surrogate.finite(), exact, surrogate.left_out)
         found["sources"] = surrogate.sources | found["sources"]
         if outlying := (surrogate.validation or {}).get("outlying_runs"):

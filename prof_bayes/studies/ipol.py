@@ -21,7 +21,6 @@ from prof_bayes.storage.surrogates import companions, refuse_other_files, write_
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.references import References
 from prof_bayes.surrogate.fitting import filtered
-from prof_bayes.surrogate.polynomial_surrogate import as_polynomial
 from prof_bayes.surrogate.registry import fit_runs
 from prof_bayes.surrogate.validation import judged_against
 
@@ -81,14 +80,12 @@ def save_surrogate(
     """An ipol file that Professor reads, with its noise record and validation beside it."""
     refuse_overwrite([Path(path), *companions(path)], [source])
     refuse_other_files(path)
-    surrogate = as_polynomial(surrogate, "an ipol file")
-    noise = surrogate.patches[0].noise
     header = {
         "Summary": summary,
         "DataDir": str(source),
         "Date": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
         "WrittenBy": f"prof2-bayes {__version__}",
-        "Fit": "least-squares" if noise is None or noise.pulls else "shrunk",
+        "Fit": (surrogate.validation or {}).get("fit", "least-squares"),
         "NumInputs": str(len(runs)),
         "Runs": " ".join(runs.run_names),
     }

@@ -45,7 +45,9 @@ def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[dict[
     problem = result.problem
     if run is None:
         vector = problem.space.vector(result.point)
-        found = goodness(problem.data, problem.model.values(vector), problem.model.errors(vector), problem.errors)
+        found = goodness(
+            problem.data, problem.model.values(vector), problem.model.for_professor.errors(vector), problem.errors
+        )
         return {"source": "surrogate", "point": result.point, **found}, []
     if not Path(run).is_dir():
         raise InputError("is not a run directory, with params.dat and YODA files", run)
@@ -83,7 +85,9 @@ def predict(
     filled = filled_cards([Card.read(card) for card in cards], points)
     known = problem.surrogate.bins
     labels = [known.labels[find_bin(known, label)] for label in bins]
-    distributions = {label: bin_values(problem, label, every[:samples]) for label in labels}
+    distributions = {
+        label: bin_values(problem, label, every[:samples], problem.space.vector(result.point)) for label in labels
+    }
     if warning := spread_warning(result, every):
         warnings.append(warning)
     if moved := [f"{name} ({variation.reach:.2f}σ)" for name, variation in variations.items() if variation.moved]:

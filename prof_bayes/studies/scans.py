@@ -45,12 +45,9 @@ class Scan:
 
 
 def fit_error(surrogate: Surrogate, points: np.ndarray) -> np.ndarray:
-    """(points, bins): the least-squares fit's standard error, or 0 where the runs' noise is not known."""
-    errors = np.zeros((len(points), len(surrogate.bins)))
-    for row, point in enumerate(points):
-        if (noise := surrogate.noise_at(point)) is not None:
-            errors[row] = np.linalg.norm(noise.leverage(point)) * np.linalg.norm(noise.residuals, axis=0)
-    return errors
+    """(points, bins): the fit's standard error, or 0 where that is not known."""
+    found = (surrogate.fit_error(point) for point in points)
+    return np.array([np.zeros(len(surrogate.bins)) if error is None else error.size for error in found])
 
 
 def _most_sensitive(surrogate: Surrogate, points: np.ndarray, errors: np.ndarray) -> list[int]:

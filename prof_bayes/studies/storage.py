@@ -18,7 +18,7 @@ from prof_bayes.formats.text import json_text, read_json
 from prof_bayes.methods.gof import GoodnessOfFit
 from prof_bayes.model.notice import notices_from_json
 from prof_bayes.model.problem import Problem
-from prof_bayes.model.result import MinuitFit, Posterior, Result
+from prof_bayes.model.result import ErrorBudget, MinuitFit, Posterior, Result
 from prof_bayes.storage.archive import check_format
 from prof_bayes.storage.problems import problem_bytes, read_problem
 from prof_bayes.storage.specs import spec_from_json
@@ -31,12 +31,13 @@ def result_files(result: Result) -> dict[str, str | bytes]:
     """The content of each file, by name. Professor's files are at Minuit's point, if there is one."""
     problem, posterior, summary = result.problem, result.posterior, result.summary()
     point = result.point if result.minuit is None else result.minuit.point
-    vector, surrogate = problem.space.vector(point), problem.surrogate.select(problem.surrogate.finite())
+    vector, surrogate = problem.space.vector(point), problem.surrogate.for_professor.select(problem.surrogate.finite())
     errors, buffer = surrogate.errors(vector), io.BytesIO()
     np.save(buffer, vector)
     files: dict[str, str | bytes] = {
         "summary.json": json_text(summary | {"versions": summary.get("versions") or loaded_versions()}),
         "problem.npz": problem_bytes(problem),
+        "point.dat": params_text(result.point),
         "tune.dat": params_text(point),
         "tune.npy": buffer.getvalue(),
         "ipolhistos.yoda": scatters_text(problem.drawable(surrogate.bins), surrogate.values(vector), errors, errors),
@@ -105,6 +106,8 @@ def load_result(path: FilePath) -> Result:
             problem = replace(problem, spec=spec.target, surrogate=replace(problem.surrogate, spec=spec.surrogate))
         if "posterior" in summary:
             stored = {f.name: summary["posterior"][f.name] for f in fields(Posterior) if f.name in summary["posterior"]}
+            if "budget" in stored:
+                stored["budget"] = ErrorBudget(**stored["budget"])
             posterior = Posterior(problem.space, read_samples(directory / "samples.csv", problem.space.names), **stored)
         return Result(
             summary["method"],

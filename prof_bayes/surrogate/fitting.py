@@ -1,4 +1,4 @@
-"""From runs to a surrogate: choose the order and the fit by cross-validation, then fit values and errors."""
+"""Professor's fit: least squares at an order that is given or cross-validated, and a model of the MC errors."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -9,19 +9,20 @@ import numpy as np
 from prof_bayes.errors import InputError
 from prof_bayes.formats.coefficients import MAX_COEFFICIENTS, MAX_TABLE, coefficient_count
 from prof_bayes.model.runs import Runs
-from prof_bayes.model.spec import FITS, FitOptions
+from prof_bayes.model.spec import FitOptions
 from prof_bayes.surrogate.noise import RunNoise
-from prof_bayes.surrogate.polynomial import Response
+from prof_bayes.surrogate.polynomial import Response, monomials
 from prof_bayes.surrogate.polynomial_surrogate import Patch, PolynomialSurrogate
-from prof_bayes.surrogate.regression import Design, Regression
+from prof_bayes.surrogate.registry import SurrogateKind
+from prof_bayes.surrogate.regression import Design
+from prof_bayes.surrogate.validation import validate
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """How one order and fit predicted runs that it had not seen. `residuals` is (runs, bins)."""
+    """How one order predicted runs that it had not seen. `residuals` is (runs, bins)."""
 
     order: int
-    fit: str
     residuals: np.ndarray
 
     def mean_square(self) -> np.ndarray:
@@ -47,16 +48,6 @@ def unit_points(runs: Runs) -> np.ndarray:
     return (runs.points - runs.points.min(axis=0)) / np.ptp(runs.points, axis=0)
 
 
-def run_weights(runs: Runs, fit: str) -> np.ndarray | None:
-    """Larger runs count for more, judged by their errors. Professor's plain fit counts all alike."""
-    informative = (runs.errors > 0).all(axis=0)
-    if fit == "least-squares" or not informative.any():
-        return None
-    logs = np.log(runs.errors[:, informative])
-    weights = np.exp(-2 * np.median(logs - logs.mean(axis=0), axis=1))
-    return weights if weights.max() > 2 * weights.min() else None
-
-
 def filtered(runs: Runs, factor: float | None) -> Runs:
     """Professor's --medianfilt: in each bin, keep the runs whose relative error is below factor × median."""
     if factor is None or factor <= 0:
@@ -77,14 +68,13 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
     shuffled = np.random.default_rng(seed).permutation(by_place)
     count = min(options.folds, len(runs))
     folds = [np.roll(shuffled, -(fold * len(runs) // count))[:held] for fold in range(count)]
-    weights = {fit: run_weights(runs, fit) for fit in ([options.fit] if options.fit else FITS)}
     trials: list[Trial] = []
     for order in range(lowest, (options.max_order if options.order is None else options.order) + 1):
         size = comb(len(runs.names) + order, order)
         needed = size + (2 if trials else 0)
         if needed > len(runs) - held or size > min(MAX_COEFFICIENTS, MAX_TABLE // len(runs.bins)):
             break
-        found = list(_trials(runs, order, weights, folds))
+        found = list(_trials(runs, order, folds))
         trials = _ranked(trials + found)
         # An odd or even response may skip a degree, so give up only after two that did not help.
         if not found or trials[0].order < order - 1:
@@ -92,7 +82,8 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
     return trials
 
 
-def _trials(runs: Runs, order: int, weights: dict[str, np.ndarray | None], folds: list[np.ndarray]) -> Iterator[Trial]:
+def _trials(runs: Runs, order: int, folds: list[np.ndarray]) -> Iterator[Trial]:
+    """The trial of this order, unless the runs do not determine it."""
     u = unit_points(runs)
     whole = Design(u, order)
     if not whole.determined:
@@ -100,15 +91,12 @@ def _trials(runs: Runs, order: int, weights: dict[str, np.ndarray | None], folds
     values = whole.completed(runs.values)
     lost = np.isnan(values).any(axis=0)
     values[:, lost] = 0
-    residuals = {fit: np.full(values.shape, np.nan) for fit in weights}
+    residuals = np.full(values.shape, np.nan)
     for fold in folds:
         rest = np.setdiff1d(np.arange(len(runs)), fold)
-        regression = None
-        for fit, weight in weights.items():
-            if regression is None or weight is not None:
-                regression = Regression(Design(u[rest], order, None if weight is None else weight[rest]), values[rest])
-            residuals[fit][fold] = np.where(lost, np.nan, runs.values[fold] - regression.predict(u[fold], fit))
-    yield from (Trial(order, fit, residuals[fit]) for fit in weights)
+        predicted = monomials(u[fold], order) @ Design(u[rest], order).coefficients(values[rest]).T
+        residuals[fold] = np.where(lost, np.nan, runs.values[fold] - predicted)
+    yield Trial(order, residuals)
 
 
 def scores(trials: list[Trial]) -> np.ndarray:
@@ -123,54 +111,66 @@ def _ranked(trials: list[Trial]) -> list[Trial]:
     return [trials[index] for index in np.argsort(scores(trials), kind="stable")] if trials else []
 
 
-def settled(options: FitOptions, trials: list[Trial]) -> tuple[int, str]:
-    """The order and the fit to use."""
-    if trials:
-        return trials[0].order, trials[0].fit
-    return options.min_order if options.order is None else options.order, options.fit or "least-squares"
-
-
-def fit_surrogate(
-    runs: Runs, order: int, fit: str = "shrunk", options: FitOptions | None = None
-) -> PolynomialSurrogate:
+def fit_least_squares(runs: Runs, order: int, options: FitOptions | None = None) -> PolynomialSurrogate:
     """One fit, as asked. `options` says how to model the errors."""
     options = options or FitOptions()
     check_design(runs, order)
-    u, low, high = unit_points(runs), runs.points.min(axis=0), runs.points.max(axis=0)
-    design = _determined_design(u, order, run_weights(runs, fit))
+    u = unit_points(runs)
+    low, high = runs.points.min(axis=0), runs.points.max(axis=0)
+    design = determined_design(u, order)
     values = design.completed(runs.values)
-    errors = _fit_errors(runs, u, options.errors, order if options.error_order is None else options.error_order)
+    errors = fit_errors(runs, u, options.errors, order if options.error_order is None else options.error_order)
     sound = np.isfinite(values).all(axis=0) & np.isfinite(errors).all(axis=1)
     if not sound.any():
         raise InputError(f"no bin has numbers in enough runs for order {order}")
     runs = runs.select_bins(sound, "NaN in too many runs")
-    regression = Regression(design, values[:, sound])
     noise = None
     if design.spare > 0:
         leverage = Response(low, high - low, design.basis)
-        noise = RunNoise(regression.residuals(), leverage, pulls=fit == "least-squares", source="the runs")
-    value, error = (Response(low, high - low, table) for table in (regression.coefficients(fit), errors[sound]))
-    events = int(runs.events.sum()) if np.isfinite(runs.events).all() else None
-    patch = Patch(low, high, value, error, noise)
-    return PolynomialSurrogate(runs.names, runs.bins, (patch,), events=events, left_out=runs.left_out)
+        noise = RunNoise(design.residuals(values[:, sound]), leverage, pulls=True, source="the runs")
+    value = Response(low, high - low, design.coefficients(values[:, sound]))
+    patch = Patch(low, high, value, Response(low, high - low, errors[sound]), noise)
+    return PolynomialSurrogate(runs.names, runs.bins, (patch,), events=runs.total_events, left_out=runs.left_out)
 
 
-def _determined_design(u: np.ndarray, order: int, weights: np.ndarray | None = None) -> Design:
-    design = Design(u, order, weights)
+def determined_design(u: np.ndarray, order: int) -> Design:
+    design = Design(u, order)
     if not design.determined:
         raise InputError(f"the runs do not determine order {order}: points repeat, or parameters move together")
     return design
 
 
-def _fit_errors(runs: Runs, u: np.ndarray, mode: str, order: int) -> np.ndarray:
+def fit_errors(runs: Runs, u: np.ndarray, mode: str, order: int) -> np.ndarray:
+    """(bins, monomials): Professor's `--ierr` models of a run's errors."""
     if mode == "none":
         return np.zeros((len(runs.bins), 1))
     if mode == "symm":
         check_design(runs, order)
-        design = _determined_design(u, order)
-        return Regression(design, design.completed(runs.errors)).coefficients("least-squares")
+        design = determined_design(u, order)
+        return design.coefficients(design.completed(runs.errors))
     average = np.mean if mode == "mean" else np.median
     constants = average(runs.errors, axis=0)
     for column in np.flatnonzero(np.isnan(constants) & np.isfinite(runs.errors).any(axis=0)):
         constants[column] = average(runs.errors[np.isfinite(runs.errors[:, column]), column])
     return constants[:, None]
+
+
+def fit_and_validate(runs: Runs, options: FitOptions, seed: int) -> PolynomialSurrogate:
+    """Choose the order by cross-validation if `options` leave it open, and fit."""
+    runs = filtered(runs, options.median_filter)
+    trials = cross_validate(runs, options, seed)
+    order = trials[0].order if trials else options.min_order if options.order is None else options.order
+    surrogate = fit_least_squares(runs, order, options)
+    rows = runs.bins.rows_of(surrogate.bins)
+    misses = trials[0].residuals[:, rows] if trials else np.full((len(runs), len(rows)), np.nan)
+    noise = surrogate.patches[0].noise
+    scatter = np.full(len(rows), np.nan) if noise is None else np.linalg.norm(noise.residuals, axis=0)
+    candidates = [
+        {"order": trial.order, "fit": "least-squares", "relative_residual": float(score)}
+        for trial, score in zip(trials, scores(trials) if trials else [], strict=True)
+    ]
+    validation = validate(surrogate, runs, order, misses, scatter) | {"candidates": candidates}
+    return replace(surrogate, validation={"fit": "least-squares"} | validation)
+
+
+POLYNOMIAL = SurrogateKind(fit_and_validate, PolynomialSurrogate.load)

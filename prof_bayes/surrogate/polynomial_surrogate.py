@@ -10,6 +10,7 @@ from prof_bayes.errors import InputError
 from prof_bayes.formats.coefficients import SurrogateFile
 from prof_bayes.model.arrays import Arrays, flatten, members
 from prof_bayes.model.bins import Bins
+from prof_bayes.model.fit_error import FitError
 from prof_bayes.model.surrogate import ArrayFunction, Surrogate
 from prof_bayes.surrogate.noise import RunNoise, noise_arrays, noise_from_arrays, noise_shown_by
 from prof_bayes.surrogate.polynomial import Response
@@ -44,7 +45,7 @@ class PolynomialSurrogate(Surrogate):
         value, error = (Response.stack(entries, file.values[0]) for entries in (file.values, file.errors))
         runs = file.header.get("NumInputs", "")
         shows_noise = runs.isdecimal() and file.header.get("Fit") != "shrunk"
-        noise = noise_shown_by(value, error, file.low, file.high, int(runs)) if shows_noise else None
+        noise = noise_shown_by(value, file.low, file.high, int(runs)) if shows_noise else None
         return cls(file.names, file.bins, (Patch(file.low, file.high, value, error, noise),))
 
     @classmethod
@@ -124,8 +125,9 @@ class PolynomialSurrogate(Surrogate):
         distance = np.array([((points - (p.low + p.high) / 2) ** 2).sum(axis=-1) for p in self.patches])
         return np.where(inside.any(axis=0), inside.argmax(axis=0), distance.argmin(axis=0))
 
-    def noise_at(self, point: np.ndarray) -> RunNoise | None:
-        return self.patches[int(self.patch_index(point))].noise
+    def fit_error(self, point: np.ndarray) -> FitError | None:
+        noise = self.patches[int(self.patch_index(point))].noise
+        return None if noise is None else noise.fit_error(point, self.errors(point))
 
     def _evaluate(self, what: Literal["value", "error"], points: np.ndarray) -> np.ndarray:
         points = np.asarray(points, dtype=float)
@@ -139,7 +141,8 @@ class PolynomialSurrogate(Surrogate):
 
 
 def as_polynomial(surrogate: Surrogate, purpose: str) -> PolynomialSurrogate:
-    """For what only this kind can do."""
+    """The polynomial that Professor would be given, for what only this kind can do."""
+    surrogate = surrogate.for_professor
     if not isinstance(surrogate, PolynomialSurrogate):
         raise InputError(f"{purpose} needs a polynomial surrogate, not one of the kind {surrogate.kind}")
     return surrogate

@@ -20,11 +20,16 @@ class SurrogateKind:
 
 
 SURROGATES: Registry[SurrogateKind] = Registry(
-    "surrogate", {"polynomial": "prof_bayes.surrogate.validation:POLYNOMIAL"}
+    "surrogate",
+    {
+        "bayesian": "prof_bayes.surrogate.bayesian.kind:BAYESIAN",
+        "polynomial": "prof_bayes.surrogate.fitting:POLYNOMIAL",
+    },
 )
 
 
 def fit_runs(runs: Runs, options: FitOptions, seed: int = 0) -> Surrogate:
     """A surrogate of the kind that `options` name. It lists what the runs left out."""
-    surrogate = SURROGATES[options.kind].fit(runs, options, seed)
+    kind = options.kind or ("polynomial" if options.fit == "least-squares" else "bayesian")
+    surrogate = SURROGATES[kind].fit(runs, options, seed)
     return replace(surrogate, left_out=runs.left_out | surrogate.left_out, spec=SurrogateSpec(fit=options))

@@ -7,11 +7,7 @@ import numpy as np
 
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Runs
-from prof_bayes.model.spec import FitOptions
 from prof_bayes.model.surrogate import Surrogate
-from prof_bayes.surrogate.fitting import Trial, cross_validate, filtered, fit_surrogate, scores, settled
-from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate
-from prof_bayes.surrogate.registry import SurrogateKind
 
 OUTLYING = 2.0
 MISFIT = 1.25
@@ -32,23 +28,21 @@ def _median(values: np.ndarray) -> float:
     return float(np.median(known)) if len(known) else np.nan
 
 
-def validate(surrogate: PolynomialSurrogate, runs: Runs, trials: list[Trial]) -> dict[str, Any]:
-    """A record fit for JSON. A pull is a left-out run's residual over the runs' own error, so 1 is the floor."""
+def validate(surrogate: Surrogate, runs: Runs, order: int, residuals: np.ndarray, spread: np.ndarray) -> dict[str, Any]:
+    """A record fit for JSON, from left-out runs' `residuals` (runs, bins) and the runs' `spread` (bins,) about the fit.
+
+    A pull is a left-out run's residual over the runs' own error, so 1 is the floor.
+    """
     rows = runs.bins.rows_of(surrogate.bins)
     values, bins = runs.values[:, rows], surrogate.bins
     run_error = _rms(runs.errors[:, rows], axis=0)
-    residuals = trials[0].residuals[:, rows] if trials else np.full(values.shape, np.nan)
     pull = _ratio(_rms(residuals, axis=0), run_error)
     relative = _ratio(_rms(residuals, axis=0), _rms(values, axis=0))
-    noise = surrogate.patches[0].noise
-    scatter = np.nan if noise is None else _median(_ratio(np.linalg.norm(noise.residuals, axis=0), run_error))
+    scatter = _median(_ratio(spread, run_error))
     return {
         "runs": len(runs),
-        "order": surrogate.patches[0].value.order,
-        "candidates": [
-            {"order": trial.order, "fit": trial.fit, "relative_residual": float(score)}
-            for trial, score in zip(trials, scores(trials) if trials else [], strict=True)
-        ],
+        "order": order,
+        "candidates": [],
         "pull": _median(pull),
         "scatter": scatter,
         "run_error_over_data_error": np.nan,
@@ -64,7 +58,7 @@ def validate(surrogate: PolynomialSurrogate, runs: Runs, trials: list[Trial]) ->
     }
 
 
-def _sensitivity(surrogate: PolynomialSurrogate, unit: np.ndarray) -> dict[str, Any]:
+def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Any]:
     """How far each parameter moves the bins across its range, in run errors (rms over bins)."""
     centre, width = (surrogate.low + surrogate.high) / 2, surrogate.high - surrogate.low
     found = {}
@@ -125,15 +119,3 @@ def judged_against(surrogate: Surrogate, runs: Runs, measured: Observations) -> 
         "advice": _advice(found["pull"], found["scatter"], against_data),
     }
     return replace(surrogate, validation=found | on_data)
-
-
-def fit_and_validate(runs: Runs, options: FitOptions, seed: int) -> PolynomialSurrogate:
-    """Choose by cross-validation what `options` leave open, and fit."""
-    runs = filtered(runs, options.median_filter)
-    trials = cross_validate(runs, options, seed)
-    order, fit = settled(options, trials)
-    surrogate = fit_surrogate(runs, order, fit, options)
-    return replace(surrogate, validation={"fit": fit} | validate(surrogate, runs, trials))
-
-
-POLYNOMIAL = SurrogateKind(fit_and_validate, PolynomialSurrogate.load)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from prof_bayes.stats.widening import widen
 from scipy import stats
 from support import LEP, Toy, cli, linear_problem, needs_data, needs_yoda, problem_with, summary
 
@@ -14,7 +15,6 @@ from prof_bayes.model.space import ParameterSpace
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.stats.calibration import Calibration
 from prof_bayes.stats.objective import run_prediction
-from prof_bayes.stats.widening import widen
 from prof_bayes.studies.closure import coverage, estimates
 from prof_bayes.surrogate.fitting import fit_surrogate
 from prof_bayes.surrogate.noise import noise_shown_by

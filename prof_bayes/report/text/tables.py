@@ -47,6 +47,8 @@ def left_out_text(left_out: Mapping[str, Sequence[str]]) -> str:
 
 def posterior_text(posterior: "Posterior") -> str:
     parts = [f"T = {posterior.temperature:.3g}", f"{posterior.ess:.0f} effective samples"]
+    if posterior.budget is not None:
+        parts.insert(0, f"model error {posterior.budget.model_error:.1%}")
     if posterior.log_z is not None:
         parts.append(f"ln Z = {with_error(posterior.log_z, posterior.log_z_error)}")
     if posterior.r_hat is not None:
@@ -135,7 +137,7 @@ def validation_text(validation: Mapping[str, Any]) -> str:
     if candidates := validation["candidates"]:
         rows = ([c["order"], c["fit"], f"{c['relative_residual']:.3f}"] for c in candidates)
         parts.append(table(["order", "fit", "left-out residual, relative to the best"], rows))
-        judged = {path: entry for path, entry in validation["observables"].items() if isfinite(entry["pull"])}
+    if judged := {path: entry for path, entry in validation["observables"].items() if isfinite(entry["pull"])}:
         worst = sorted(judged, key=lambda path: -judged[path]["pull"])[:5]
         rows = ([path, f"{judged[path]['pull']:.2f}", f"{judged[path]['residual']:.2%}"] for path in worst)
         parts.append(table(["observables predicted worst", "rms pull", "residual"], rows))

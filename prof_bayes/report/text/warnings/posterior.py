@@ -14,6 +14,16 @@ def at_bound(point: str, name: str, *, value: float) -> str:
     return f"{_POINTS[point]} has {name} at a bound ({value:.6g})"
 
 
+def pushed_out(name: str, *, low: float, high: float) -> str:
+    return (
+        f"the data push {name} out of the sampled box, which cuts off its interval: widen it to {low:.4g} to {high:.4g}"
+    )
+
+
+def sparse_bins(*bins: str) -> str:
+    return f"under half of the runs fill these bins, so they have no say in the posterior: {abridge(bins, 3)}"
+
+
 def unconstrained(*names: str) -> str:
     return f"not constrained by the data, so the prior decides: {', '.join(names)}"
 
