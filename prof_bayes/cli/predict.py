@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     with staged_output(home, "predict", [*result.problem.input_files, *args.cards]) as stage:
         write_prediction(prediction, stage / below)
         if prediction.distributions:
-            from prof_bayes.report.distribution import draw_distributions
+            from prof_bayes.report.figures.distribution import draw_distributions
 
             draw_distributions(prediction, stage / below)
     say(args, prediction_text(prediction), prediction.warnings, f"Written to {home / below}/")

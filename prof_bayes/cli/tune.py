@@ -96,7 +96,7 @@ def run(args: argparse.Namespace) -> None:
             results[label] = replace(result, details=result.details | {"command": args.command_line})
             write_result(results[label], stage / label)
             if args.profiles or args.contours:
-                from prof_bayes.report.minuit_plots import draw_minuit
+                from prof_bayes.report.figures.minuit_plots import draw_minuit
 
                 draw_minuit(problem, minuit, stage / label, profiles=args.profiles, contours=args.contours)
         if len(results) > 1:

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from prof_bayes.errors import FilePath
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Result
-from prof_bayes.report.joint import Joint
+from prof_bayes.report.figures.joint import Joint
 from prof_bayes.report.style import COLOURS, INK, PAGE_WIDTH, add_legend, colour, folded, save_figure, styled
 from prof_bayes.report.text.tables import with_error
 

@@ -15,7 +15,7 @@ from prof_bayes.progress import progress
 from prof_bayes.report import sections
 from prof_bayes.report.blocks import Block, Findings, Gallery, Picture, Table, Words
 from prof_bayes.report.comparison_page import comparison_blocks
-from prof_bayes.report.diagnostic_plots import convergence_figure, p_value_figure
+from prof_bayes.report.figures.diagnostic_plots import convergence_figure, p_value_figure
 from prof_bayes.report.gallery import observable_blocks
 from prof_bayes.report.overlay import corner_figure
 from prof_bayes.report.sketch import save_sketches

@@ -8,9 +8,9 @@ import numpy as np
 
 from prof_bayes.model.bins import abridge
 from prof_bayes.model.result import Result
-from prof_bayes.report import diagnostic_plots
 from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
-from prof_bayes.report.scan_plots import scan_figure
+from prof_bayes.report.figures import diagnostic_plots
+from prof_bayes.report.figures.scan_plots import scan_figure
 from prof_bayes.report.style import file_stems
 from prof_bayes.report.text.health import findings, headline
 from prof_bayes.report.text.tables import cell, parameter_rows, posterior_text

@@ -28,9 +28,9 @@ from support import (
 
 from prof_bayes.formats.runs import read_runs
 from prof_bayes.model.spec import MinuitOptions
-from prof_bayes.report import minuit_plots
+from prof_bayes.report.figures import minuit_plots
+from prof_bayes.report.figures.joint import Joint
 from prof_bayes.report.gallery import observable_blocks
-from prof_bayes.report.joint import Joint
 from prof_bayes.report.labels import Labels, rivet_labels
 from prof_bayes.report.overlay import corner_figure
 from prof_bayes.report.page import write_report

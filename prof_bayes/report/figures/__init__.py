@@ -1,0 +1,1 @@
+"""The matplotlib figures. Each function returns a Figure, which `report.style.save_figure` writes."""
