@@ -12,10 +12,20 @@ from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.spec import TuneSpec
+from prof_bayes.sampling.density import Density
+from prof_bayes.sampling.nested import run_nested
 from prof_bayes.stats.approximation import Approximation
 from prof_bayes.stats.diagnostics import posterior_warnings
 
 FAR_FROM_MODE = 3  # posterior widths
+QUICK_ESS = 500
+
+
+def density_of(approximation: Approximation) -> Density:
+    """All that the samplers see of a problem."""
+    likelihood = approximation.likelihood
+    space = likelihood.problem.space
+    return Density(space.dimension, likelihood.log_shape, likelihood.log_prior, space.draw, approximation.modes)
 
 
 def _posterior(approximation: Approximation, u: np.ndarray, **found: Any) -> Posterior:
@@ -34,11 +44,8 @@ def _posterior(approximation: Approximation, u: np.ndarray, **found: Any) -> Pos
 
 def quick_posterior(approximation: Approximation, seed: int) -> Posterior:
     """The same posterior from fewer samples, for studies that need hundreds of them."""
-    from prof_bayes.methods.nested import sample_nested
-
-    posterior = sample_nested(approximation.likelihood.problem, seed, approximation=approximation).posterior
-    assert posterior is not None
-    return posterior
+    run = run_nested(density_of(approximation), QUICK_ESS, np.random.default_rng([seed, 1]))
+    return _posterior(approximation, run.u, ess=run.ess)
 
 
 def sampled_result(

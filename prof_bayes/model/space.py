@@ -12,6 +12,7 @@ from prof_bayes.model.constraints import Constraint
 from prof_bayes.model.prior import Prior
 
 MAX_DRAWS = 2_000_000
+_COUNTED_DRAWS = 20_000  # that obey the constraints, to measure the share of the prior that they leave
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,18 +148,41 @@ class ParameterSpace:
         margins = [constraint.margins(points) for constraint in self.constraints]
         return np.nan_to_num(np.concatenate(margins, axis=-1), nan=-1)
 
+    def _draw_unconstrained(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        u = rng.random((count, self.dimension))
+        index, mean, sigma = self.normal
+        if len(index):
+            from scipy.stats import truncnorm  # slow to import, and seldom needed
+
+            u[:, index] = truncnorm.ppf(u[:, index], -mean / sigma, (1 - mean) / sigma, mean, sigma)
+        return u
+
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Points of the unit cube, from the prior with its constraints."""
-        index, mean, sigma = self.normal
         kept, tried = np.empty((0, self.dimension)), 0
         while len(kept) < count:
             if tried > MAX_DRAWS * max(1, count // 2000):
                 expressions = " and ".join(constraint.expression for constraint in self.constraints)
                 raise InputError(f"{expressions} leaves {len(kept) / tried:.1g} of the ranges: narrow or mend them")
-            u = rng.random((max(count, tried // 4), self.dimension))
-            if len(index):
-                from scipy.stats import truncnorm  # slow to import, and seldom needed
-
-                u[:, index] = truncnorm.ppf(u[:, index], -mean / sigma, (1 - mean) / sigma, mean, sigma)
-            kept, tried = np.vstack([kept, u[self.allowed(self.from_unit(u))]]), tried + len(u)
+            u = self._draw_unconstrained(max(count, tried // 4), rng)
+            kept = np.vstack([kept, u[self.allowed(self.from_unit(u))]])
+            tried += len(u)
         return kept[:count]
+
+    def log_prior_mass(self, rng: np.random.Generator) -> tuple[float, float]:
+        """ln ∫ exp(-prior_chi2 / 2) over the allowed part of the unit cube, and its standard error."""
+        log_mass = 0.0
+        index, mean, sigma = self.normal
+        if len(index):
+            from scipy.stats import truncnorm
+
+            # The normalised density at any one point gives it.
+            log_density = truncnorm.logpdf(0.5, -mean / sigma, (1 - mean) / sigma, mean, sigma)
+            log_mass = float(np.sum(-np.square((0.5 - mean) / sigma) / 2 - log_density))
+        if not self.constraints:
+            return log_mass, 0.0
+        allowed = tried = 0
+        while allowed < _COUNTED_DRAWS and (tried < MAX_DRAWS or not allowed):
+            allowed += int(self.allowed(self.from_unit(self._draw_unconstrained(_COUNTED_DRAWS, rng))).sum())
+            tried += _COUNTED_DRAWS
+        return log_mass + float(np.log(allowed / tried)), float(np.sqrt(1 / allowed - 1 / tried))

@@ -22,6 +22,7 @@ _FIRST_THRESHOLD = 2.0  # on L'/Z, times the efficiency: no point then weighs mu
 _MAX_STEPS = 12
 _PATIENCE = (6, 10, 20, 40, np.inf)  # with each of the proposals that may be fitted
 _MARGIN = 1.25
+_OUTERMOST_MASS = 0.001
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +42,17 @@ class NestedRun:
     log_likelihood: np.ndarray
     log_weight: np.ndarray
 
-    def shells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """By rising ln L: ln of the original prior's mass above it, ln L, and the posterior's mass below it."""
+    def shells(self, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For `count` contours of the original likelihood, rising through the posterior: ln of the original prior's
+        mass inside each, ln L on it, and the posterior's mass outside it."""
         order = np.argsort(self.log_likelihood)
         log_likelihood, log_weight = self.log_likelihood[order], self.log_weight[order]
         log_volume = np.logaddexp.accumulate((log_weight - log_likelihood)[::-1])[::-1]
-        return log_volume, log_likelihood, np.cumsum(normalised(log_weight))
+        mass = np.cumsum(normalised(log_weight))
+        # Farther out there are too few points to measure the volume.
+        first = np.searchsorted(mass, _OUTERMOST_MASS)
+        shown = np.linspace(first, len(mass) - 1, count).astype(int)
+        return log_volume[shown], log_likelihood[shown], mass[shown]
 
 
 @dataclass(frozen=True, eq=False)

@@ -104,10 +104,9 @@ class Likelihood:
         log_shape[valid] = self.residuals.chi2(points) / (-2 * self.temperature)
         return log_shape
 
-    def log_prior(self, u: np.ndarray) -> np.ndarray | float:
+    def log_prior(self, u: np.ndarray) -> np.ndarray:
         """In the unit cube, but for a constant."""
-        space = self.problem.space
-        return -0.5 * space.prior_chi2(u) if len(space.normal[0]) else 0.0
+        return -0.5 * self.problem.space.prior_chi2(u)
 
     def log_posterior(self, u: np.ndarray) -> np.ndarray:
         return self.log_shape(u) + self.log_prior(u)

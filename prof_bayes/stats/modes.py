@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.sampling.density import UNIFORM_PRECISION
 from prof_bayes.stats.likelihood import Likelihood
 
-UNIFORM_PRECISION = 12.0  # 1 / the variance of a uniform prior on the unit interval
 _SCAN = 2048  # random points, the best of which become starts
 _STARTS = 48  # climbs in one search for peaks
 _STEP = 1e-6

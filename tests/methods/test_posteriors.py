@@ -6,9 +6,9 @@ from scipy import integrate, stats
 from support import LEP, WILD, linear_problem, needs_data, needs_yoda, polynomial_problem
 
 import prof_bayes as pb
-from prof_bayes.methods.convergence import effective_samples, r_hat
 from prof_bayes.model.prior import Prior
 from prof_bayes.model.regions import Marginal
+from prof_bayes.sampling.convergence import effective_samples, r_hat
 from prof_bayes.stats.approximation import approximate
 
 both_samplers = pytest.mark.parametrize("sampler", ["nested", "mcmc"])

@@ -60,7 +60,9 @@ def walls(dimension):
     density = uniform_prior(dimension, lambda u: -np.square((u - centre) / width).sum(axis=1) / 2, [peak])
     low, high = -centre / width, (1 - centre) / width
     exact = truncnorm(low, high, centre, width)
-    return Known(density, np.log(np.sqrt(2 * np.pi) * width * (ndtr(high) - ndtr(low))).sum(), exact.mean(), exact.std())
+    return Known(
+        density, np.log(np.sqrt(2 * np.pi) * width * (ndtr(high) - ndtr(low))).sum(), exact.mean(), exact.std()
+    )
 
 
 def valley(dimension, thickness=0.001):
@@ -83,7 +85,9 @@ def valley(dimension, thickness=0.001):
 def peaks(dimension, shares=(0.7, 0.25, 0.05), widths=(0.002, 0.03, 0.01), told=True):
     """Round peaks of very different widths, which a sampler may be `told` of with covariances that are too wide."""
     shares, widths = np.array(shares), np.array(widths)
-    centres = np.array([np.roll(np.resize([0.25, 0.5, 0.75], dimension + 2), -k)[:dimension] for k in range(len(shares))])
+    centres = np.array(
+        [np.roll(np.resize([0.25, 0.5, 0.75], dimension + 2), -k)[:dimension] for k in range(len(shares))]
+    )
     log_heights = np.log(shares) - dimension * np.log(np.sqrt(2 * np.pi) * widths)
 
     def log_likelihood(u):
