@@ -1,38 +1,40 @@
 """Judge several tunes on one problem, by fresh runs if there is a generator."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
 from scipy.stats import gaussian_kde
 
 from prof_bayes import FORMAT
-from prof_bayes.errors import InputError
-from prof_bayes.formats.runs import read_run
-from prof_bayes.generate.store import Request, RunStore
+from prof_bayes.errors import InputError, unknown_name
+from prof_bayes.generate.store import RunStore
 from prof_bayes.model.bins import Bins
+from prof_bayes.model.goodness import Goodness
 from prof_bayes.model.notice import Notice, as_notices, notices_json
 from prof_bayes.model.observations import Observations
-from prof_bayes.model.problem import Problem
+from prof_bayes.model.problem import HELD_OUT, Problem
 from prof_bayes.model.result import Posterior
-from prof_bayes.model.surrogate import Surrogate
+from prof_bayes.model.spec import ErrorModel
 from prof_bayes.stats.diagnostics import AT_BOUND, goodness
-from prof_bayes.stats.matrices import positive_root
-from prof_bayes.stats.objective import Objective, run_prediction
+from prof_bayes.stats.objective import Objective
 from prof_bayes.studies.compare_evidence import compare_models
-from prof_bayes.studies.compare_records import Comparison, TuneEntry
-from prof_bayes.studies.compare_scores import Prediction, Scores, stability
+from prof_bayes.studies.compare_held_out import check_patterns, held_out_in_runs, held_out_of
+from prof_bayes.studies.compare_predictions import from_fresh_runs, from_surrogates
+from prof_bayes.studies.compare_records import Comparison, HeldOutStanding, PredictedHistogram, TuneEntry
+from prof_bayes.studies.compare_scores import Prediction, Scores, chi2_tables, stability
 from prof_bayes.studies.compare_tunes import (
     Tune,
     common_problem,
     differences,
     fixed_apart,
+    model_of,
     same_surrogate,
     space_differences,
 )
 
 NOT_PREDICTED = "without numbers for some tune"
-SAME_POINT = 1e-3  # of each parameter's range
+_BASELINE_WORDS = ("monash", "default")
 
 
 def compare(
@@ -40,53 +42,72 @@ def compare(
     problem: Problem | None = None,
     *,
     objective: Objective | None = None,
-    store: RunStore | None = None,
+    store: RunStore | Mapping[str, RunStore] | None = None,
     replicas: int = 3,
     events: int = 250_000,
+    hold_out: Sequence[str] = (),
+    baseline: str | None = None,
     seed: int = 0,
 ) -> Comparison:
     """The content of comparison.json. With an open `store`, each point gets `replicas` fresh runs of `events`.
 
-    Without `problem`, the first result's is used, on the bins that all the results fitted.
+    `store` is one for the tunes of the problem's parameters, or one for each tune by its name. Without `problem`,
+    the first result's is used, on the bins that all the results fitted. `hold_out` are patterns of histograms that
+    only the fresh runs need have. Each χ² is divided by that of the tune `baseline`: by default, the first with
+    `monash` or `default` in its name.
     """
     if not tunes:
         raise InputError("nothing to compare: give --methods, or tunes with --tune")
+    if baseline is not None and baseline not in tunes:
+        raise InputError(unknown_name("tune", baseline, tunes))
     common = common_problem(problem, tunes)
-    names = set(common.space.names)
-    entries = {name: _describe(tune, common) for name, tune in tunes.items()}
     objective = objective or Objective(theory_error=common.errors.theory_error, correlation=common.errors.correlation)
-    alike = {name: tune for name, tune in tunes.items() if set(tune.point) == names}
+    alike = {name: tune for name, tune in tunes.items() if set(tune.point) == set(common.space.names)}
+    stores = dict.fromkeys(alike, store) if isinstance(store, RunStore) else store or {}
+    check_patterns(hold_out, common, [own.generator for own in set(stores.values())])
+    entries = {name: _describe(tune, tunes, common) for name, tune in tunes.items()}
     reference = _reference(alike, common)
-    held = _held_out(common)
     warnings = list(common.warnings)
-    if store is None:
-        predictions = _from_surrogates(tunes, common, _bins_to_predict(common, held))
-        warnings.append(Notice("comparison.not_rerun"))
+
+    held = held_out_of(common)
+    if stores:
+        fresh = from_fresh_runs(tunes, common, stores, replicas, events)
+        predictions = fresh.predictions
+        warnings += as_notices(fresh.warnings)
+        warnings += [Notice("comparison.no_generator", name) for name in tunes if name not in stores]
+        for name, directories in fresh.directories.items():
+            entries[name]["runs"] = directories
+            entries[name]["generator"] = stores[name].generator.settings().get("generator")
     else:
-        predictions = _from_fresh_runs(alike, common, _bins_to_predict(common, held), store, replicas, events, warnings)
-        warnings += [Notice("comparison.other_parameters", name) for name in tunes if name not in alike]
+        predictions = from_surrogates(tunes, common, _bins_to_predict(common, held))
+        warnings.append(Notice("comparison.not_rerun"))
     common = _on_shared_bins(common, predictions.values())
     data = common.data
+    left_out = common.left_out
+    if hold_out:
+        held, unused = held_out_in_runs(hold_out, common, predictions.values())
+        left_out = left_out | unused
+    baseline = baseline or next((n for n in predictions if any(word in n.lower() for word in _BASELINE_WORDS)), None)
+
     scores = Scores(objective, data, predictions)
     for name, prediction in predictions.items():
-        values, errors = prediction.at(data)
         entries[name] |= {"objective": scores.mean[name], "objective_error": scores.error(name)}
-        mean_error = np.sqrt((errors**2).mean(axis=0) / len(errors))
-        entries[name] = {**entries[name], **goodness(data, values.mean(axis=0), mean_error, common.errors)}
+        entries[name] = {**entries[name], **_goodness(prediction, data, common.errors)}
         if prediction.fresh:
+            claimed = _claimed(tunes[name], objective, data, prediction.at(data)[1])
             entries[name] |= {
                 "replicas": scores.replicas[name].tolist(),
-                "claimed": _claimed(tunes[name], objective, data, errors),
+                "claimed": claimed,
+                "gap": scores.mean[name] - claimed,
             }
-            entries[name]["gap"] = scores.mean[name] - entries[name]["claimed"]
-    pairs = scores.pairs()
-    if reference is not None:
-        posterior = reference[1]
+    posterior = None if reference is None else reference[1]
+    if posterior is not None:
         for name, tune in alike.items():
             entries[name]["credible_level"] = credible_level(posterior, tune.point)
+    pairs = scores.pairs()
     for pair in pairs:
         first, second = pair["tunes"]
-        pair["pulls"] = _pulls(tunes[first], tunes[second], None if reference is None else reference[1])
+        pair["pulls"] = _pulls(tunes[first], tunes[second], posterior if first in alike else None)
 
     own_warnings = [
         Notice("comparison.of_tune", name, warning)
@@ -97,33 +118,37 @@ def compare(
     record: Comparison = {
         "format": FORMAT,
         "seed": seed,
-        "rerun": store is not None,
+        "rerun": bool(stores),
         "objective": asdict(objective),
         "inputs": {
             "digest": data.digest(),
             "bins": len(data),
             "observables": len(data.bins.histograms),
-            "left_out": common.left_out,
+            "left_out": left_out,
         },
         "tunes": entries,
         "pairs": pairs,
         "posterior": None if reference is None else reference[0],
+        "baseline": baseline,
+        "chi2": chi2_tables("fitted", objective, data, predictions, baseline),
         "stability": stability(objective, data, predictions),
+        "predictions": _histograms(data, predictions, held_out=False),
         **notices_json([*warnings, *own_warnings]),
     }
-    if store is not None:
+    if stores:
         record["replicas"] = replicas
         record["events_per_replica"] = events
     if held is not None:
         scored = {name: prediction for name, prediction in predictions.items() if prediction.has(held.bins).any()}
         shared = _shared(held.bins, scored.values())
         if not shared.all():
-            record["inputs"]["left_out"] = common.left_out | {
-                f"held out, and {NOT_PREDICTED}": held.bins.names(~shared)
-            }
+            record["inputs"]["left_out"] = left_out | {f"{HELD_OUT}, and {NOT_PREDICTED}": held.bins.names(~shared)}
         if scored and shared.any():
-            standing = Scores(replace(objective, cut=None), held.select(shared), scored).standing()
-            record["held_out"] = {"bins": int(shared.sum()), **standing}
+            held = held.select(shared)
+            uncut = replace(objective, cut=None)
+            record["held_out"] = _held_out_standing(uncut, held, scored, common.errors)
+            record["chi2"] |= chi2_tables("held_out", uncut, held, scored, baseline)
+            record["predictions"] |= _histograms(held, scored, held_out=True)
     if len(models := _models(tunes, common, problem is not None)) > 1:
         record["evidence"] = compare_models(models, common, seed)
     return record
@@ -143,100 +168,64 @@ def _on_shared_bins(common: Problem, predictions: Iterable[Prediction]) -> Probl
     return listed.keeping(shared)
 
 
-def _held_out(problem: Problem) -> Observations | None:
-    """The held-out bins that have an error, with equal weights."""
-    measured = problem.measured
-    rows = problem.held_out & (measured.error > 0)
-    return replace(measured.select(rows), weight=np.ones(rows.sum())) if rows.any() else None
-
-
 def _bins_to_predict(problem: Problem, held: Observations | None) -> Bins:
     measured = problem.measured
     return measured.bins.select((measured.weight > 0) | (held is not None and held.bins.rows_of(measured.bins) >= 0))
 
 
-def _landing_places(tunes: Mapping[str, Tune], common: Problem) -> dict[str, str]:
-    """For each tune, the first one that landed on the same point."""
-    width = common.surrogate.high - common.surrogate.low
-    points = {name: common.space.vector(tune.point) for name, tune in tunes.items()}
-    places: dict[str, str] = {}
-    for name, point in points.items():
-        near = (first for first in places.values() if (np.abs(points[first] - point) <= SAME_POINT * width).all())
-        places[name] = next(near, name)
-    return places
+def _goodness(prediction: Prediction, data: Observations, errors: ErrorModel) -> Goodness:
+    return goodness(data, *prediction.pooled(data), errors)
 
 
-def _fit_errors(surrogate: Surrogate, points: Mapping[str, np.ndarray]) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """By name: the rows of the surrogate's error, which all share, and a vector for how it reaches that point."""
-    table = np.array(list(points.values()))
-    error = surrogate.fit_error(table[0])
-    if error is None or not error.size.any():
-        return {}
-    covariance = error.covariance(table, np.divide(1, error.size, out=np.zeros_like(error.size), where=error.size > 0))
-    rows = error.pattern * error.size
+def _held_out_standing(
+    objective: Objective, held: Observations, predictions: Mapping[str, Prediction], errors: ErrorModel
+) -> HeldOutStanding:
+    scores = Scores(objective, held, predictions)
+    judged = {name: _goodness(prediction, held, errors) for name, prediction in predictions.items()}
+    return {"bins": len(held), **scores.standing(), "pairs": scores.pairs(), "tunes": judged}
+
+
+def _histograms(
+    data: Observations, predictions: Mapping[str, Prediction], held_out: bool
+) -> dict[str, PredictedHistogram]:
+    """The judged bins of each histogram, with every tune's prediction as it was compared with them."""
+
+    def numbers(column: np.ndarray) -> list[float]:
+        return [float(f"{number:.6g}") for number in column]
+
+    compared = {}
+    for name, prediction in predictions.items():
+        values, errors = prediction.pooled(data)
+        factors = data.norm_factors(values)
+        compared[name] = (values * factors, errors * np.abs(factors))
     return {
-        name: (rows, reach) for name, reach in zip(points, positive_root(covariance / covariance[0, 0]), strict=True)
+        path: {
+            "held_out": held_out,
+            "bins": data.bins.numbers[rows].tolist(),
+            "xmin": numbers(data.bins.xmin[rows]),
+            "xmax": numbers(data.bins.xmax[rows]),
+            "data": numbers(data.value[rows]),
+            "data_errors": numbers(data.error[rows]),
+            "values": {name: numbers(values[rows]) for name, (values, _) in compared.items()},
+            "errors": {name: numbers(errors[rows]) for name, (_, errors) in compared.items()},
+        }
+        for path, rows in data.bins.histograms.items()
     }
 
 
-def _from_surrogates(tunes: Mapping[str, Tune], common: Problem, bins: Bins) -> dict[str, Prediction]:
-    """The common surrogate predicts for its own parameters, and another model's surrogate for that model's."""
-    owners = {
-        n: t.result.problem if t.result and set(t.point) != set(common.space.names) else common
-        for n, t in tunes.items()
-    }
-    places = _landing_places({name: tunes[name] for name in tunes if owners[name] is common}, common)
-    cut = {}
-    for owner in set(owners.values()):
-        rows = owner.surrogate.bins.rows_of(bins)
-        cut[owner] = owner.surrogate.select(rows[rows >= 0])
-    spreads = {
-        owner: _fit_errors(surrogate, {n: owner.space.vector(tunes[n].point) for n in tunes if owners[n] is owner})
-        for owner, surrogate in cut.items()
-    }
-    found: dict[str, Prediction] = {}
-    for name, owner in owners.items():
-        surrogate, point = cut[owner], owner.space.vector(tunes[name].point)
-        errors = surrogate.for_professor.errors(point)[None]
-        own = Prediction(surrogate.bins, surrogate.values(point)[None], errors, False, *spreads[owner].get(name, ()))
-        found[name] = found.get(places.get(name, name), own)
-    # The same MC errors for all, or poorer statistics would look like a better fit.
-    rows_in = {p: p.bins.rows_of(common.data.bins) for p in found.values()}
-    if len(cut) > 1:
-        largest = np.max([p.errors[0, rows] for p, rows in rows_in.items()], axis=0)
-        for prediction, rows in rows_in.items():
-            prediction.errors[0, rows] = largest
-    return found
-
-
-def _from_fresh_runs(
-    tunes: Mapping[str, Tune],
-    common: Problem,
-    bins: Bins,
-    store: RunStore,
-    replicas: int,
-    events: int,
-    warnings: list[Notice],
-) -> dict[str, Prediction]:
-    places, space = _landing_places(tunes, common), common.space
-    # Six digits, so that rounding in a minimiser does not keep a repeated command from finding its runs.
-    points = {name: {key: float(f"{tunes[name].point[key]:.6g}") for key in space.names} for name in places.values()}
-    requests = {name: [Request.replica(point, events, k) for k in range(replicas)] for name, point in points.items()}
-    batch = store.generate([request for wanted in requests.values() for request in wanted]).require_all()
-    warnings += as_notices(batch.warnings)
-    found = {}
-    for name, wanted in requests.items():
-        values, errors = np.stack(
-            [run_prediction(read_run(batch.done[request.name]), bins) for request in wanted], axis=1
-        )
-        found[name] = Prediction(bins, values, errors, fresh=True)
-    return {name: found[place] for name, place in places.items()}
-
-
-def _describe(tune: Tune, common: Problem) -> TuneEntry:
+def _describe(tune: Tune, tunes: Mapping[str, Tune], common: Problem) -> TuneEntry:
     result = tune.result
-    space = common.space if result is None else result.problem.space
-    unit = space.to_unit(space.vector(tune.point))
+    model = model_of(tune, tunes, common) if result is None else result.problem
+    ranges = {} if model is None else {name: model.space.ranges[name] for name in model.space.free_names}
+    at_bound = []
+    outside = []
+    for name, (low, high) in ranges.items():
+        inside_by = min(tune.point[name] - low, high - tune.point[name]) / (high - low)
+        if inside_by < -AT_BOUND:
+            outside.append(name)
+        elif inside_by <= AT_BOUND:
+            at_bound.append(name)
+    unlike = notices_json(differences(tune, common))
     return {
         "method": "given" if result is None else result.method,
         "point": tune.point,
@@ -245,9 +234,11 @@ def _describe(tune: Tune, common: Problem) -> TuneEntry:
         "seconds": None if result is None else result.seconds,
         "objective": None,
         "objective_error": None,
-        "at_bound": [name for name, u in zip(space.free_names, unit, strict=True) if not AT_BOUND < u < 1 - AT_BOUND],
-        "fixed": fixed_apart(space, common.space),
-        "differences": differences(tune, common),
+        "at_bound": at_bound,
+        "outside": outside,
+        "fixed": {} if model is None else fixed_apart(model.space, common.space),
+        "differences": unlike["warnings"],
+        "difference_details": unlike["warning_details"],
     }
 
 

@@ -1,9 +1,9 @@
 """What a comparison finds. These records are also the content of comparison.json, which docs/comparing.md explains."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from prof_bayes.model.goodness import Goodness, GroupFit
-from prof_bayes.model.notice import NoticesJson
+from prof_bayes.model.notice import NoticeDetail, NoticesJson
 
 
 class Pair(TypedDict):
@@ -30,6 +30,41 @@ class Standing(TypedDict):
 
 class HeldOutStanding(Standing):
     bins: int
+    pairs: list[Pair]
+    tunes: dict[str, Goodness]
+
+
+class Chi2(TypedDict):
+    """One tune's χ² in one run. `ratio` is to the baseline tune's, if there is one."""
+
+    chi2: float
+    error: float
+    ratio: NotRequired[float]
+    ratio_error: NotRequired[float]
+    against_baseline: NotRequired[Literal["better", "tie", "worse"]]
+
+
+class Chi2Table(TypedDict):
+    """On one set of bins, with `added_percent` of the data added to the errors. `best` tie with the first."""
+
+    bins: int
+    added_percent: float
+    tunes: dict[str, Chi2]
+    ranking: list[str]
+    best: list[str]
+
+
+class PredictedHistogram(TypedDict):
+    """Lists over the judged bins, whose numbers are `bins`. `values` and their MC `errors` are by tune."""
+
+    held_out: bool
+    bins: list[int]
+    xmin: list[float]
+    xmax: list[float]
+    data: list[float]
+    data_errors: list[float]
+    values: dict[str, list[float]]
+    errors: dict[str, list[float]]
 
 
 class NotJudged(TypedDict):
@@ -47,8 +82,12 @@ class TuneEntry(TypedDict, total=False):
     objective: float | None
     objective_error: float | None
     at_bound: list[str]
+    outside: list[str]
     fixed: dict[str, float]
     differences: list[str]
+    difference_details: list[NoticeDetail]
+    generator: str | None
+    runs: list[str]
     replicas: list[float]
     claimed: float
     gap: float
@@ -95,6 +134,9 @@ class Comparison(NoticesJson):
     tunes: dict[str, TuneEntry]
     pairs: list[Pair]
     posterior: str | None
+    baseline: str | None
+    chi2: dict[str, Chi2Table]
+    predictions: dict[str, PredictedHistogram]
     stability: dict[str, Standing | NotJudged]
     replicas: NotRequired[int]
     events_per_replica: NotRequired[int]

@@ -12,9 +12,10 @@ from prof_bayes.formats.paths import analysis_of
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.observations import Observations
 from prof_bayes.stats.objective import PAPER_FLOOR, Objective
-from prof_bayes.studies.compare_records import NotJudged, Pair, Standing
+from prof_bayes.studies.compare_records import Chi2, Chi2Table, NotJudged, Pair, Standing
 
 TIE_LEVEL = 0.05
+ADDED_PERCENT = 5.0  # of the data: about what generators are held to be good for
 _BLOCKS = 5
 _STEP = 1e-3
 
@@ -42,6 +43,11 @@ class Prediction:
     def at(self, data: Observations) -> tuple[np.ndarray, np.ndarray]:
         rows = self.bins.rows_of(data.bins)
         return self.values[:, rows], self.errors[:, rows]
+
+    def pooled(self, data: Observations) -> tuple[np.ndarray, np.ndarray]:
+        """The replicas' mean and its error, both (bins,)."""
+        values, errors = self.at(data)
+        return values.mean(axis=0), np.sqrt(np.square(errors).mean(axis=0) / len(errors))
 
 
 class Scores:
@@ -94,6 +100,45 @@ class Scores:
         best = [name for name in ranking if self.difference(ranking[0], name)["tie"]]
         errors = {name: self.error(name) for name in ranking}
         return {"objectives": self.mean, "errors": errors, "ranking": ranking, "best": best}
+
+    def chi2(self, name: str, bins: int, baseline: str | None) -> Chi2:
+        """χ² = N·O², as the mean over replicas, and its ratio to the baseline's."""
+        chi2 = bins * float(np.square(self.replicas[name]).mean())
+        found: Chi2 = {"chi2": chi2, "error": 2 * bins * self.mean[name] * self.error(name)}
+        if baseline not in self.mean or not self.mean[baseline] or not self.mean[name]:
+            return found
+        one, other = self._predictions[name], self._predictions[baseline]
+        relative_variance = (
+            self._covariance(one, one) / self.mean[name] ** 2
+            + self._covariance(other, other) / self.mean[baseline] ** 2
+            - 2 * self._covariance(one, other) / (self.mean[name] * self.mean[baseline])
+        )
+        found["ratio"] = chi2 / (bins * float(np.square(self.replicas[baseline]).mean()))
+        found["ratio_error"] = (
+            2 * found["ratio"] * float(np.sqrt(np.maximum(relative_variance, 0))) * (one is not other)
+        )
+        better = self.difference(name, baseline)["better"]
+        found["against_baseline"] = "tie" if better is None else "better" if better == name else "worse"
+        return found
+
+
+def chi2_tables(
+    label: str, objective: Objective, data: Observations, predictions: Mapping[str, Prediction], baseline: str | None
+) -> dict[str, Chi2Table]:
+    """Under `label`, with the errors as they are, and under `label`_5_percent with that much of the data added."""
+    bins = int(objective.counted(data).sum())
+    tables: dict[str, Chi2Table] = {}
+    for key, percent in ((label, objective.theory_error), (f"{label}_{ADDED_PERCENT:g}_percent", ADDED_PERCENT)):
+        scores = Scores(replace(objective, theory_error=percent), data, predictions)
+        standing = scores.standing()
+        tables[key] = {
+            "bins": bins,
+            "added_percent": percent,
+            "tunes": {name: scores.chi2(name, bins, baseline) for name in standing["ranking"]},
+            "ranking": standing["ranking"],
+            "best": standing["best"],
+        }
+    return tables
 
 
 def _response(objective: Objective, data: Observations, prediction: Prediction) -> np.ndarray:

@@ -11,25 +11,28 @@ from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.results import read_finished_tune
 from prof_bayes.formats.text import Line
 from prof_bayes.formats.weights import apply_weights, parse_rule
-from prof_bayes.model.bins import abridge
+from prof_bayes.generate.registry import Recipe, stored_recipe
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.model.space import ParameterSpace
+from prof_bayes.studies.recipes import recipe_of_result
 from prof_bayes.studies.storage import load_result, result_directory
 
 
 @dataclass(frozen=True, eq=False)
 class Tune:
-    """A point to judge. `result` is there if this package found it; `errors` are its author's."""
+    """A point to judge, with its author's `errors` and its generator's `recipe`. `result` is there if it is ours."""
 
     point: dict[str, float]
     errors: dict[str, float] = field(default_factory=dict)
     result: Result | None = None
     weight_lines: tuple[Line, ...] = ()
+    recipe: Recipe | None = None
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        return cls(result.point, result.widths, result)
+        return cls(result.point, result.widths, result, recipe=recipe_of_result(result))
 
 
 def load_tune(path: FilePath) -> Tune:
@@ -41,6 +44,22 @@ def load_tune(path: FilePath) -> Tune:
     return Tune(found.point, found.errors, weight_lines=found.weight_lines)
 
 
+def with_generator_of(tune: Tune, path: FilePath) -> Tune:
+    """The tune, to be run with the generator of a result or of a directory of runs."""
+    recipe = stored_recipe(path) or recipe_of_result(load_result(path))
+    if recipe is None:
+        raise InputError("does not record its generator", path)
+    if set(recipe.names) != set(tune.point):
+        raise InputError(f"has the parameters {', '.join(recipe.names)}, not {', '.join(tune.point)}", path)
+    return replace(tune, recipe=recipe)
+
+
+def model_of(tune: Tune, tunes: Mapping[str, Tune], common: Problem) -> Problem | None:
+    """The problem with a tune's parameters: the common one, or else its own, or else another tune's."""
+    problems = [common, *(other.result.problem for other in (tune, *tunes.values()) if other.result)]
+    return next((problem for problem in problems if set(problem.space.names) == set(tune.point)), None)
+
+
 def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Problem:
     """`problem`, or else the first result's, cut down to the bins on which all the tunes can be judged."""
     results = {name: tune.result for name, tune in tunes.items() if tune.result is not None}
@@ -49,7 +68,7 @@ def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Proble
         raise InputError("nothing says what to judge these tunes on: give an ipol file or runs, and -d REF")
     problem = problem or next(iter(results.values())).problem
     for name, tune in tunes.items():
-        if name not in results and set(tune.point) != set(problem.space.names):
+        if tune.recipe is None and model_of(tune, tunes, problem) is None:
             raise InputError(
                 f"{name} gives {', '.join(tune.point)}, but the parameters are {', '.join(problem.space.names)}"
             )
@@ -88,63 +107,68 @@ def fixed_apart(own: ParameterSpace, common: ParameterSpace) -> dict[str, float]
     }
 
 
-def space_differences(own: Problem, common: Problem) -> list[str]:
+def space_differences(own: Problem, common: Problem) -> list[Notice]:
+    """How the parameters, ranges, priors and constraints of `own` differ."""
     ours, theirs = own.space, common.space
     if set(ours.names) != set(theirs.names):
-        return [f"other parameters ({', '.join(ours.names)})"]
-    found, moved = [], []
+        return [Notice("difference.other_parameters", *ours.names)]
+    found = []
+    moved = []
     for name, (low, high) in ours.ranges.items():
         if not np.allclose([low, high], theirs.ranges[name], rtol=1e-5, atol=0):
             if low == high:
-                found.append(f"{name} fixed at {low:g}")
+                found.append(Notice("difference.fixed", name, value=low))
             elif name not in theirs.free_names:
-                found.append(f"{name} free")
+                found.append(Notice("difference.free", name))
             else:
                 moved.append(name)
-    found += [f"other ranges of {abridge(moved, 6)}"] if moved else []
-    found += ["other priors"] if ours.priors != theirs.priors else []
-    constraints = [{constraint.expression for constraint in space.constraints} for space in (ours, theirs)]
-    return found + (
-        [f"constraints: {', '.join(sorted(constraints[0])) or 'none'}"] if constraints[0] != constraints[1] else []
-    )
+    if moved:
+        found.append(Notice("difference.other_ranges", *moved))
+    if ours.priors != theirs.priors:
+        found.append(Notice("difference.other_priors"))
+    constraints = {constraint.expression for constraint in ours.constraints}
+    if constraints != {constraint.expression for constraint in theirs.constraints}:
+        found.append(Notice("difference.other_constraints", *sorted(constraints)))
+    return found
 
 
-def differences(tune: Tune, common: Problem) -> list[str]:
+def differences(tune: Tune, common: Problem) -> list[Notice]:
     """What the tune was given that the common problem is not."""
     data, measured = common.data, common.measured
     if tune.result is None:
         if not tune.weight_lines:
-            return ["its inputs are not known"]
+            return [Notice("difference.unknown_inputs")]
         weight = apply_weights([parse_rule(line) for line in tune.weight_lines], measured.bins)[0]
         weight = np.where((measured.error > 0) | (measured.weight > 0), np.nan_to_num(weight).clip(0), 0)
-        return ["its data and surrogate are not known", *_weight_differences(weight, common)]
+        return [Notice("difference.unknown_data"), *_weight_differences(weight, common)]
     own = tune.result.problem
     rows = own.data.bins.rows_of(measured.bins)
     found = _weight_differences(np.where(rows >= 0, own.data.weight[rows], 0), common)
     if elsewhere := int((measured.bins.rows_of(own.data.bins) < 0).sum()):
-        found.append(f"fitted {elsewhere} bins that the common problem lacks")
+        found.append(Notice("difference.fitted_elsewhere", bins=elsewhere))
     shared = own.measured.bins.rows_of(data.bins)
     pairs = ((own.measured.value[shared], data.value), (own.measured.error[shared], data.error))
     changed = (shared >= 0) & ~np.logical_and(*(np.isclose(a, b, rtol=1e-5, atol=0) for a, b in pairs))
-    found += [f"other data in {abridge(data.bins.names(changed), 2)}"] if changed.any() else []
-    found += [] if same_surrogate(common, own) else ["its own surrogate"]
+    if changed.any():
+        found.append(Notice("difference.other_data", *data.bins.names(changed)))
+    if not same_surrogate(common, own):
+        found.append(Notice("difference.own_surrogate"))
     settings = asdict(own.errors).items() - asdict(common.errors).items()
-    return (
-        found
-        + [f"{key.replace('_', ' ')}: {value}" for key, value in sorted(settings)]
-        + space_differences(own, common)
-    )
+    found += [Notice("difference.error_setting", key, value) for key, value in sorted(settings)]
+    return found + space_differences(own, common)
 
 
-def _weight_differences(weight: np.ndarray, common: Problem) -> list[str]:
+def _weight_differences(weight: np.ndarray, common: Problem) -> list[Notice]:
     """`weight` is the tune's, for the common problem's measured bins."""
     ours = common.measured.weight
     held = common.held_out
     counts = {
-        "fitted {} held-out bins, so its held-out score is no test": (weight > 0) & held,
-        "fitted {} more bins": (weight > 0) & (ours == 0) & ~held,
-        "did not fit {} of the bins": (weight == 0) & (ours > 0),
+        "difference.fitted_held_out": (weight > 0) & held,
+        "difference.fitted_more": (weight > 0) & (ours == 0) & ~held,
+        "difference.fitted_fewer": (weight == 0) & (ours > 0),
     }
-    found = [text.format(rows.sum()) for text, rows in counts.items() if rows.any()]
+    found = [Notice(kind, bins=int(rows.sum())) for kind, rows in counts.items() if rows.any()]
     ratio = weight[weight * ours > 0] / ours[weight * ours > 0]
-    return found + (["other weights"] if len(ratio) and not np.allclose(ratio, ratio[0]) else [])
+    if len(ratio) and not np.allclose(ratio, ratio[0]):
+        found.append(Notice("difference.other_weights"))
+    return found

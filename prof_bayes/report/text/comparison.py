@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from math import isfinite
 from typing import Any, NamedTuple
 
+from prof_bayes.model.bins import abridge
 from prof_bayes.report.text.tables import cell, left_out_text, rounded, table, with_error
 
 Record = Mapping[str, Any]
@@ -45,7 +46,8 @@ def ranking_table(record: Record) -> Table:
             "claimed": cell(tune.get("claimed"), ".3f"),
             "held out": _measured(held.get("objectives", {}).get(name), held.get("errors", {}).get(name)),
             "credible level": cell(tune.get("credible_level"), ".0%"),
-            "at a bound": ", ".join(tune["at_bound"]),
+            "at a bound": abridge(tune["at_bound"], 3),
+            "outside the ranges": abridge(tune.get("outside", []), 3),
             "events": cell(tune["events"], ","),
             "seconds": cell(tune["seconds"], ".1f"),
         }
@@ -59,14 +61,38 @@ def ranking_table(record: Record) -> Table:
     return Table(title, header, [[cells[key] for key in header] for cells in rows])
 
 
+def chi2_tables(record: Record) -> list[Table]:
+    """For the fitted bins and for the held-out ones. Release 0.1.0 did not record them."""
+    baseline = record.get("baseline")
+
+    def cells(found: Record, name: str) -> list[str]:
+        entry = found["tunes"][name]
+        verdict = "best" if name == found["ranking"][0] else "tie" if name in found["best"] else "worse"
+        if entry.get("against_baseline") == "better":
+            verdict += f", beats {baseline}"
+        chi2 = with_error(entry["chi2"], entry["error"]) if _known(entry["error"]) else f"{entry['chi2']:.1f}"
+        ratio = "1" if name == baseline else _measured(entry.get("ratio"), entry.get("ratio_error"))
+        return [chi2, *([ratio] if baseline else []), verdict]
+
+    tables = []
+    for key, words in (("fitted", "fitted"), ("held_out", "held-out")):
+        if key in record.get("chi2", {}):
+            plain, widened = record["chi2"][key], record["chi2"][f"{key}_5_percent"]
+            others = [*([f"over {baseline}'s"] if baseline else []), "verdict"]
+            header = ["tune", "χ²", *others, f"χ² with {widened['added_percent']:g}% added", *others]
+            rows = [[name, *cells(plain, name), *cells(widened, name)] for name in plain["ranking"]]
+            tables.append(Table(f"χ² on the {plain['bins']} {words} bins", header, rows))
+    return tables
+
+
 def _points(record: Record) -> Table:
     tunes = record["tunes"]
     names = dict.fromkeys(name for tune in tunes.values() for name in tune["point"])
     rows = [
-        [label, *(with_error(tune["point"][n], tune["errors"].get(n)) if n in tune["point"] else "" for n in names)]
-        for label, tune in tunes.items()
+        [n, *(with_error(t["point"][n], t["errors"].get(n)) if n in t["point"] else "" for t in tunes.values())]
+        for n in names
     ]
-    return Table("Points, with each method's own errors", ["tune", *names], rows)
+    return Table("Points, with each method's own errors", ["parameter", *tunes], rows)
 
 
 def _pairs(record: Record) -> Table:
@@ -154,6 +180,7 @@ def comparison_tables(record: Record, long: bool = True) -> list[Table]:
     unlike = [[name, "; ".join(tune["differences"])] for name, tune in record["tunes"].items() if tune["differences"]]
     tables = [
         ranking_table(record),
+        *(chi2_tables(record) if long else []),
         _points(record),
         *([_pairs(record)] if long else []),
         _stability(record),
@@ -163,14 +190,16 @@ def comparison_tables(record: Record, long: bool = True) -> list[Table]:
     tables += [_evidence(record["evidence"])] if "evidence" in record else []
     if long:
         tables.append(_observables("Each observable, by tune", record["tunes"]))
+        if "tunes" in record.get("held_out", {}):
+            tables.append(_observables("Each held-out observable, by tune", record["held_out"]["tunes"]))
         if "evidence" in record:
             tables.append(_observables("Each observable, by model, with common errors", record["evidence"]["models"]))
     return [found for found in tables if found.rows]
 
 
 def comparison_text(record: Record) -> str:
-    """The ranking comes last, where the eye lands. The pairs are left to the page."""
+    """The ranking and χ² come last, where the eye lands. The pairs are left to the page."""
     ranking, *others = comparison_tables(record, long=False)
-    shown = [*others, ranking]
+    shown = [*others, ranking, *chi2_tables(record)]
     parts = [left_out_text(record["inputs"]["left_out"]), *(f"{t.title}\n{table(t.header, t.rows)}" for t in shown)]
     return "\n\n".join(part for part in parts if part)

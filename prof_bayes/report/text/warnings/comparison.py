@@ -5,8 +5,10 @@ def not_rerun() -> str:
     return "nothing was re-run: these objectives are the surrogate's, which favours the tunes fitted to it"
 
 
-def other_parameters(tune: str) -> str:
-    return f"{tune} has other parameters than the generator, and was not re-run"
+def no_generator(tune: str) -> str:
+    return (
+        f"{tune} was not re-run: no one generator is known for its parameters (a stored command is never run unasked)"
+    )
 
 
 def of_tune(tune: str, warning: str) -> str:
