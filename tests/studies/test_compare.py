@@ -26,7 +26,7 @@ import prof_bayes as pb
 from prof_bayes.formats.params import write_params
 from prof_bayes.studies.compare import credible_level
 from prof_bayes.studies.compare_scores import Prediction, Scores
-from prof_bayes.surrogate.fitting import fit_surrogate
+from prof_bayes.surrogate.fitting import fit_least_squares
 
 GENERATOR = ["--generator", "command", "--command", shlex.join(toy.COMMAND)]
 
@@ -118,7 +118,7 @@ def test_the_evidence_prefers_the_true_model_also_against_poor_statistics():
     data, tunes = true([0.4, 0.5, 0.6]) + 0.02 * rng.normal(size=200), {}
     for name, model, noise in (("wrong", wrong, 0.3), ("true", true, 0.01)):
         runs = replace(model.runs(300, noise), names=tuple(f"{name} {key}" for key in "abc"))
-        tunes[name] = pb.Tune.of(pb.tune(problem_with(fit_surrogate(runs, 2), data, 0.02, errors=pb.ErrorModel())))
+        tunes[name] = pb.Tune.of(pb.tune(problem_with(fit_least_squares(runs, 2), data, 0.02, errors=pb.ErrorModel())))
     record = pb.compare(tunes)
     assert tunes["wrong"].result.minuit.gof < 1.5 * tunes["true"].result.minuit.gof  # by its own errors, it fits
     assert record["evidence"]["preferred"] == "true"
