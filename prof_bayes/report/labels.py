@@ -4,17 +4,34 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
+
+from pylatexenc.latex2text import LatexNodes2Text
 
 from prof_bayes.errors import ProfBayesError, require
 from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.formats.paths import analysis_of, modern, without_options
+from prof_bayes.formats.tex import split_math, tex_fault
 from prof_bayes.progress import log
-from prof_bayes.report.tex import tidied
+
+# Rivet expands \GeV and the like to macros that only LaTeX knows, and its files use a few more.
+_PLAINER = (
+    (r"\\kern-?[\d.]+ex(\{\})?|\\(xspace|large|small|normalsize|boldmath|displaystyle)\b", ""),
+    (r"\\text\{([MGT])\\text\{eV\}\}", r"\\text{\1eV}"),
+    (r"\\(newline|\\|hspace\{[^{}]*\})", " "),
+    (r"\\[dt]frac\b", r"\\frac"),
+    (r"\\(textrm|mbox)\b", r"\\text"),
+    (r"\\([gl]e)(?![A-Za-z])", r"\\\1q"),
+)
+_TO_TEXT = LatexNodes2Text(keep_comments=True)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The texts are TeX. `categories` name the bins of an axis of strings, which sit at 1, 2, 3, …"""
+    """The texts are TeX. `categories` name the bins of an axis of strings, which sit at 1, 2, 3, …
+
+    In a histogram of two axes, `y` labels the second axis and `z` the values.
+    """
 
     title: str = ""
     x: str = ""
@@ -22,6 +39,34 @@ class Labels:
     log_x: bool = False
     log_y: bool = True
     categories: tuple[str, ...] = ()
+    z: str = ""
+
+
+@cache
+def plain_text(tex: str) -> str:
+    """A label in Unicode. Subscripts and superscripts keep their `_` and `^`."""
+    return _TO_TEXT.latex_to_text(tex.replace("&", r"\&").replace(r"\\&", r"\&")).replace("\xa0", " ")
+
+
+def drawable(tex: str) -> str:
+    """One of Rivet's labels for matplotlib: mathematics that it cannot set is spelt out in Unicode."""
+    parts = split_math(tex)
+    return "".join(
+        f"${part}$" if 0 < place % 2 < len(parts) - place and not tex_fault(f"${part}$") else _spelt_out(part)
+        for place, part in enumerate(parts)
+    )
+
+
+def _spelt_out(tex: str) -> str:
+    return plain_text(tex).replace("$", r"\$")
+
+
+def _plainer(tex: str) -> str:
+    for pattern, replacement in _PLAINER:
+        tex = re.sub(pattern, replacement, tex)
+    parts = split_math(tex)
+    parts[::2] = [re.sub(r"\\ensuremath(\{(?:[^{}]|\{[^{}]*\})*\})", r"$\1$", part) for part in parts[::2]]
+    return "$".join(parts).replace(r"\ensuremath", "").replace("$$", "").strip()
 
 
 def rivet_labels(paths: Iterable[str], discrete: Collection[str] = ()) -> dict[str, Labels] | None:
@@ -41,9 +86,9 @@ def rivet_labels(paths: Iterable[str], discrete: Collection[str] = ()) -> dict[s
         except (ValueError, re.error) as error:
             log.warning("warning: Rivet cannot read the labels of %s: %s", path, error)
             continue
-        title, x, y = (tidied(str(settings.get(key) or "")) for key in ("Title", "XLabel", "YLabel"))
+        title, x, y, z = (_plainer(str(settings.get(key) or "")) for key in ("Title", "XLabel", "YLabel", "ZLabel"))
         logarithmic = bool(settings.get("LogX", False)), bool(settings.get("LogY", True))
-        found[path] = Labels(title, x, y, *logarithmic, categories.get(name, ()))
+        found[path] = Labels(title, x, y, *logarithmic, categories.get(name, ()), z)
     return found
 
 

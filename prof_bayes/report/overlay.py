@@ -13,10 +13,11 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.ticker import MaxNLocator
 
 from prof_bayes.errors import FilePath
+from prof_bayes.formats.labels import NO_LABELS, ParameterLabels
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Result
 from prof_bayes.report.figures.joint import Joint
-from prof_bayes.report.style import COLOURS, INK, PAGE_WIDTH, add_legend, colour, folded, save_figure, styled
+from prof_bayes.report.style import COLOURS, INK, PAGE_WIDTH, add_legend, colour, parameter_text, save_figure, styled
 from prof_bayes.report.text.tables import with_error
 
 Points = Mapping[str, Mapping[str, float]]
@@ -50,11 +51,13 @@ def _limits(name: str, results: Mapping[str, Result], points: Points) -> tuple[f
     return max(min(shown) - pad, low), min(max(shown) + pad, high)
 
 
-def _grid(limits: Mapping[str, tuple[float, float]], legend_rows: int) -> tuple[Figure, dict[tuple[str, str], Axes]]:
+def _grid(
+    limits: Mapping[str, tuple[float, float]], legend_rows: int, known: ParameterLabels
+) -> tuple[Figure, dict[tuple[str, str], Axes]]:
     """The panels by their (x, y) names, laid out by hand: an automatic layout takes longer than the drawing."""
     count = len(limits)
     side = max(min(2.4, (PAGE_WIDTH - 1) / count), 0.85)
-    labels = {name: folded(name, int(15 * side)) for name in limits}
+    labels = {name: parameter_text(name, known, int(15 * side)) for name in limits}
     ticks = {name: _ticks(span) for name, span in limits.items()}
     digits = 0.1 + 0.058 * min(max(len(f"{tick:.6g}") for own in ticks.values() for tick in own), 8)
     margin = digits + 0.08 + 0.135 * max(label.count("\n") + 1 for label in labels.values())
@@ -152,7 +155,9 @@ def _draw_point(panels: Mapping[tuple[str, str], Axes], point: Mapping[str, floa
 
 
 @styled()
-def corner_figure(results: Mapping[str, Result], points: Points | None = None) -> Figure:
+def corner_figure(
+    results: Mapping[str, Result], points: Points | None = None, labels: ParameterLabels = NO_LABELS
+) -> Figure:
     """Of every parameter that is free in some result. `points` are further tunes to mark, by name."""
     names = dict.fromkeys(name for result in results.values() for name in result.problem.space.free_names)
     points, alone, markers = points or {}, len(results) == 1, cycle(_MARKERS)
@@ -160,7 +165,9 @@ def corner_figure(results: Mapping[str, Result], points: Points | None = None) -
         figure = Figure((3, 0.6))
         figure.text(0.5, 0.5, "Every parameter is fixed.", ha="center", va="center")
         return figure
-    figure, panels = _grid({name: _limits(name, results, points) for name in names}, 2 * len(results) + len(points))
+    figure, panels = _grid(
+        {name: _limits(name, results, points) for name in names}, 2 * len(results) + len(points), labels
+    )
     entries: dict[str, Artist] = {}
     for index, (label, result) in enumerate(results.items()):
         tint = colour(index)

@@ -12,6 +12,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from prof_bayes.errors import FilePath
+from prof_bayes.formats.labels import ParameterLabels
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#666666")
@@ -64,6 +65,13 @@ def folded(name: str, width: int) -> str:
             lines.append("")
         lines[-1] += piece
     return "\n".join(map(literal, lines))
+
+
+def parameter_text(name: str, labels: ParameterLabels, width: int, *, unit: bool = True) -> str:
+    """A parameter's label if it has one, and else its name, folded to `width` letters."""
+    if name not in labels:
+        return folded(name, width)
+    return labels[name].text if unit else labels[name].symbol
 
 
 def add_legend(parent: Any, entries: Mapping[str, Artist | tuple[Artist, ...]], **options: Any) -> None:

@@ -8,6 +8,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from prof_bayes.formats.labels import NO_LABELS, ParameterLabels
 from prof_bayes.model.result import Result
 from prof_bayes.report.style import (
     COLUMN_WIDTH,
@@ -16,8 +17,8 @@ from prof_bayes.report.style import (
     PAGE_WIDTH,
     add_legend,
     colour,
-    folded,
     literal,
+    parameter_text,
     styled,
 )
 
@@ -32,14 +33,16 @@ def _numbers(values: Any) -> np.ndarray:
 
 
 @styled()
-def influence_figure(groups: Sequence[Entries], widths: Mapping[str, float]) -> Figure:
+def influence_figure(
+    groups: Sequence[Entries], widths: Mapping[str, float], labels: ParameterLabels = NO_LABELS
+) -> Figure:
     """The tune's shift on leaving out each of the entries that pull hardest, in units of `widths`."""
     shown = [sorted(group.items(), key=lambda item: -(item[1]["pull"] or 0))[:_MOST_ROWS] for group in groups]
-    labels, entries = zip(*(item for group in shown for item in group), strict=True)
+    rows, entries = zip(*(item for group in shown for item in group), strict=True)
     names = list(entries[0]["shift"])
     shifts = _numbers([list(entry["shift"].values()) for entry in entries]) / [widths[n] or np.inf for n in names]
-    tilted = max(map(len, names)) > (11 if len(names) <= 8 else 4)
-    size = (min(3.9 + 0.6 * len(names), max(PAGE_WIDTH, 3.5 + 0.3 * len(names))), 1 + 0.8 * tilted + 0.19 * len(labels))
+    tilted = len(names) > 8 or any(len(name) > 11 for name in names if name not in labels)
+    size = (min(3.9 + 0.6 * len(names), max(PAGE_WIDTH, 3.5 + 0.3 * len(names))), 1 + 0.8 * tilted + 0.19 * len(rows))
     figure, reach = Figure(size, layout="constrained"), max(1.0, np.abs(np.nan_to_num(shifts)).max())
     axes, colours = figure.subplots(), colormaps["RdBu_r"].resampled(41)  # under 50 stay vectors in the bar
     cells = axes.pcolormesh(shifts, cmap=colours, vmin=-reach, vmax=reach, edgecolors="white", linewidth=0.5)
@@ -49,9 +52,11 @@ def influence_figure(groups: Sequence[Entries], widths: Mapping[str, float]) -> 
         label.set_in_layout(False)
     for boundary in np.cumsum([len(group) for group in shown[:-1]]):
         axes.axhline(boundary, color=INK, linewidth=0.6)
-    axes.set_yticks(np.arange(len(labels)) + 0.5, [literal(x if len(x) < 48 else f"…{x[-46:]}") for x in labels])
+    axes.set_yticks(np.arange(len(rows)) + 0.5, [literal(x if len(x) < 48 else f"…{x[-46:]}") for x in rows])
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if tilted else {}
-    axes.set_xticks(np.arange(len(names)) + 0.5, [folded(name, 24) for name in names], **slant)
+    axes.set_xticks(
+        np.arange(len(names)) + 0.5, [parameter_text(name, labels, 24, unit=False) for name in names], **slant
+    )
     axes.invert_yaxis()
     axes.tick_params(length=0)
     figure.colorbar(cells, label="shift / σ", aspect=30, pad=0.02)
@@ -87,7 +92,7 @@ def nested_figure(diagnostics: Mapping[str, Any]) -> Figure:
 
 
 @styled()
-def trace_figure(diagnostics: Mapping[str, Any]) -> Figure:
+def trace_figure(diagnostics: Mapping[str, Any], labels: ParameterLabels = NO_LABELS) -> Figure:
     traces = diagnostics["traces"]
     columns = min(len(traces), 3)
     rows = -(-len(traces) // columns)
@@ -96,7 +101,7 @@ def trace_figure(diagnostics: Mapping[str, Any]) -> Figure:
         axes = figure.add_subplot(rows, columns, number + 1)
         for index, chain in enumerate(chains):
             axes.plot(np.linspace(0, 1, len(chain)), chain, color=colour(index), linewidth=0.5)
-        axes.set(ylabel=folded(name, 20), xlim=(0, 1), xticks=[0, 0.5, 1])
+        axes.set(ylabel=parameter_text(name, labels, 20), xlim=(0, 1), xticks=[0, 0.5, 1])
         axes.locator_params("y", nbins=4)
         if number + columns >= len(traces):
             axes.set_xlabel("share of the chain")
@@ -104,14 +109,14 @@ def trace_figure(diagnostics: Mapping[str, Any]) -> Figure:
 
 
 @styled()
-def validation_figure(validation: Mapping[str, Any]) -> Figure:
+def validation_figure(validation: Mapping[str, Any], labels: ParameterLabels = NO_LABELS) -> Figure:
     sensitivity = validation["sensitivity"]
     figure = Figure((PAGE_WIDTH, max(2.2, 0.6 + 0.2 * len(sensitivity))), layout="constrained")
     pulls = _numbers([entry["pull"] for entry in validation["observables"].values()])
     pulls = pulls[np.isfinite(pulls)]
     axes = figure.add_subplot(1, 1 + bool(len(pulls)), 1)
     axes.barh(range(len(sensitivity)), _numbers([s["swing"] for s in sensitivity.values()]), 0.6, color=colour(0))
-    axes.set_yticks(range(len(sensitivity)), [folded(name, 36) for name in sensitivity])
+    axes.set_yticks(range(len(sensitivity)), [parameter_text(name, labels, 36, unit=False) for name in sensitivity])
     axes.set_xlabel("effect across the range / run's error")
     axes.tick_params("y", length=0)
     axes.invert_yaxis()
@@ -125,7 +130,7 @@ def validation_figure(validation: Mapping[str, Any]) -> Figure:
 
 
 @styled()
-def convergence_figure(results: Mapping[str, Result]) -> Figure:
+def convergence_figure(results: Mapping[str, Result], labels: ParameterLabels = NO_LABELS) -> Figure:
     """The objective that the model expects at its best point, and that point, against the events spent."""
     names = list(dict.fromkeys(name for result in results.values() for name in result.problem.space.free_names))
     columns = min(len(names), 3)
@@ -144,7 +149,9 @@ def convergence_figure(results: Mapping[str, Result]) -> Figure:
         for name in result.problem.space.free_names:
             panels[name].plot(events, [step["point"][name] for step in history], **look)  # type: ignore[arg-type]
     for number, (name, axes) in enumerate(panels.items()):
-        axes.set(ylabel=folded(name, 18), xlabel="events spent" if number + columns >= len(names) else None)
+        axes.set(
+            ylabel=parameter_text(name, labels, 18), xlabel="events spent" if number + columns >= len(names) else None
+        )
         axes.locator_params(nbins=4)
     for axes in figure.axes:
         axes.set_xlim(left=0)

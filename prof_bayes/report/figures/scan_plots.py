@@ -5,7 +5,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prof_bayes.report.style import INK, PAGE_WIDTH, add_legend, colour, folded, styled
+from prof_bayes.formats.labels import NO_LABELS, ParameterLabels
+from prof_bayes.report.style import INK, PAGE_WIDTH, add_legend, colour, folded, parameter_text, styled
 from prof_bayes.studies.scans import Scan, fit_error
 
 _COLUMNS = 4
@@ -29,7 +30,6 @@ def _draw_bin(above: Axes, below: Axes, scan: Scan, row: int) -> dict[str, Artis
         axes.locator_params(nbins=4)
     above.set_title(folded(surrogate.bins.labels[0], 24), fontsize=6.5)
     above.tick_params(labelbottom=False)
-    below.set_xlabel(folded(scan.name, 22))
     return entries
 
 
@@ -43,7 +43,7 @@ def _draw_pulls(axes: Axes, scan: Scan) -> Artist:
 
 
 @styled()
-def scan_figure(scan: Scan) -> Figure:
+def scan_figure(scan: Scan, labels: ParameterLabels = NO_LABELS) -> Figure:
     """The chosen bins, and the pulls of all bins beside a unit Gaussian."""
     rows, columns = len(scan.shown) // _COLUMNS + 1, min(_COLUMNS, len(scan.shown) + 1)
     figure = Figure((PAGE_WIDTH, 0.3 + 2.6 * rows), layout="constrained")
@@ -53,6 +53,7 @@ def scan_figure(scan: Scan) -> Figure:
         line, column = divmod(number, columns)
         above, below = (figure.add_subplot(grid[2 * line + n, column]) for n in (0, 1))
         entries |= _draw_bin(above, below, scan, row)
+        below.set_xlabel(parameter_text(scan.name, labels, 22))
         if not column:
             above.set_ylabel("bin's value")
             below.set_ylabel("difference")
