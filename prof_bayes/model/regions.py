@@ -1,15 +1,15 @@
 """One parameter's marginal density, its mode and its smallest credible regions."""
 
 import numpy as np
-from scipy.special import ndtri
 
 _MAX_CELLS = 8192
+_CENTRAL_30 = 0.77064  # the width, in σ, of a Gaussian's central 30%
 
 
 def _peak_width(ordered: np.ndarray) -> float:
     """The σ of sorted samples, or about that of one peak: the shortest 30% is blind to how far apart peaks are."""
     step = max(1, int(0.3 * len(ordered)))
-    return float(min(ordered.std(), 1.3 * (ordered[step:] - ordered[:-step]).min() / (2 * ndtri(0.65))))
+    return float(min(ordered.std(), 1.3 * (ordered[step:] - ordered[:-step]).min() / _CENTRAL_30))
 
 
 class Marginal:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import chdtrc
 
 from prof_bayes.model.goodness import Goodness, GroupFit
 from prof_bayes.model.notice import Notice
@@ -12,6 +11,7 @@ from prof_bayes.model.problem import Problem
 from prof_bayes.model.regions import Marginal
 from prof_bayes.model.result import LEVELS, Posterior
 from prof_bayes.model.spec import ErrorModel
+from prof_bayes.stats.chi2 import chi2_tail
 from prof_bayes.stats.covariance import total_error
 from prof_bayes.stats.groups import analysis_rows
 from prof_bayes.stats.likelihood import Likelihood
@@ -36,7 +36,7 @@ def goodness(data: Observations, values: np.ndarray, mc_error: np.ndarray, error
     def judged(rows: slice | np.ndarray) -> GroupFit:
         chi2, bins = float(squares[rows].sum()), len(squares[rows])
         norms = len({(p, n) for p, n in zip(data.bins.paths[rows], data.norm[rows], strict=True) if n})
-        return {"bins": bins, "chi2": chi2, "p_value": float(chdtrc(bins - norms, chi2)) if bins > norms else 1.0}
+        return {"bins": bins, "chi2": chi2, "p_value": chi2_tail(chi2, bins - norms) if bins > norms else 1.0}
 
     observables = {path: judged(rows) for path, rows in data.bins.histograms.items()}
     return {

@@ -82,8 +82,8 @@ def valley(dimension, thickness=0.001):
     return Known(uniform_prior(dimension, log_likelihood, [peak]), log_z, mean, std)
 
 
-def peaks(dimension, shares=(0.7, 0.25, 0.05), widths=(0.002, 0.03, 0.01), told=True):
-    """Round peaks of very different widths, which a sampler may be `told` of with covariances that are too wide."""
+def peaks(dimension, shares=(0.7, 0.25, 0.05), widths=(0.002, 0.03, 0.01)):
+    """Round peaks of very different widths, whose covariances are given too wide."""
     shares, widths = np.array(shares), np.array(widths)
     centres = np.array(
         [np.roll(np.resize([0.25, 0.5, 0.75], dimension + 2), -k)[:dimension] for k in range(len(shares))]
@@ -98,7 +98,7 @@ def peaks(dimension, shares=(0.7, 0.25, 0.05), widths=(0.002, 0.03, 0.01), told=
     known = [Peak(centre, width**2 * stretch) for centre, width in zip(centres, widths, strict=True)]
     mean = shares @ centres
     std = np.sqrt(shares @ (np.square(centres - mean) + widths[:, None] ** 2))
-    return Known(uniform_prior(dimension, log_likelihood, known if told else ()), 0.0, mean, std)
+    return Known(uniform_prior(dimension, log_likelihood, known), 0.0, mean, std)
 
 
 def ordered(dimension):
