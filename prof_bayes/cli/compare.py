@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _is_tune(path: Path) -> bool:
-    names = ("summary.json", "results.txt", "tune.dat", "mode.dat", "params.dat")
+    names = ("summary.json", "results.txt", "point.dat", "tune.dat", "mode.dat", "params.dat")
     return path.name in names or path.name.startswith("minimum") or any((path / name).is_file() for name in names)
 
 

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--draws", type=at_least(0), default=0, metavar="N", help="write N posterior draws")
     parser.add_argument("--sigmas", type=float, default=1.0, metavar="X", help="eigentunes' distance (default: 1)")
     parser.add_argument("--card", dest="cards", action="append", default=[], metavar="FILE",
-                        help="a template to fill with each parameter set (may be repeated)")  # fmt: skip
+                        help="a card, as for run, to fill with each parameter set (may be repeated)")  # fmt: skip
     parser.add_argument("--run", metavar="DIR", help="take χ² and p-values from this real run at the tune")
     parser.add_argument("--samples", type=at_least(100), metavar="N", help="use at most N samples (default: all)")
     add_shared_flags(parser, None)

@@ -59,15 +59,6 @@ def parameter_samples(result: Result, most: int | None = None, seed: int = 0) ->
     return draws[:count] if len(draws) > len(point) else point[None]
 
 
-def spread_warning(result: Result, samples: np.ndarray) -> str | None:
-    """What to tell of `parameter_samples` that are not a posterior's."""
-    if result.posterior is not None:
-        return None
-    if len(samples) == 1:
-        return "there is neither a posterior nor a covariance, so the bands have no width"
-    return "there is no posterior: the spread is that of Minuit's errors, which are usually too small"
-
-
 def _blocks(bins: Bins, chosen: np.ndarray) -> Iterator[np.ndarray]:
     """The chosen rows, a few whole histograms at a time, since a norm needs all its bins."""
     start = 0

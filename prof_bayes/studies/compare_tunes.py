@@ -16,7 +16,7 @@ from prof_bayes.model.notice import Notice
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.result import Result
 from prof_bayes.model.space import ParameterSpace
-from prof_bayes.studies.recipes import recipe_of_result
+from prof_bayes.studies.recipes import recipe_beside, recipe_of_result
 from prof_bayes.studies.storage import load_result, result_directory
 
 
@@ -41,7 +41,7 @@ def load_tune(path: FilePath) -> Tune:
         return Tune.of(load_result(path))
     inside = [Path(path, name) for name in ("results.txt", "params.dat")]
     found = read_finished_tune(next((file for file in inside if file.is_file()), path))
-    return Tune(found.point, found.errors, weight_lines=found.weight_lines)
+    return Tune(found.point, found.errors, weight_lines=found.weight_lines, recipe=recipe_beside(path, found.point))
 
 
 def with_generator_of(tune: Tune, path: FilePath) -> Tune:
@@ -68,7 +68,8 @@ def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Proble
         raise InputError("nothing says what to judge these tunes on: give an ipol file or runs, and -d REF")
     problem = problem or next(iter(results.values())).problem
     for name, tune in tunes.items():
-        if tune.recipe is None and model_of(tune, tunes, problem) is None:
+        runnable = any(other.recipe and set(other.recipe.names) == set(tune.point) for other in tunes.values())
+        if not runnable and model_of(tune, tunes, problem) is None:
             raise InputError(
                 f"{name} gives {', '.join(tune.point)}, but the parameters are {', '.join(problem.space.names)}"
             )

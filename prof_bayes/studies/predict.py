@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired
 
 import numpy as np
 
@@ -15,12 +15,22 @@ from prof_bayes.formats.runs import read_run
 from prof_bayes.formats.scatters import band_text
 from prof_bayes.formats.text import json_text
 from prof_bayes.generate.cards import Card
-from prof_bayes.model.notice import Notice, as_notices
+from prof_bayes.model.goodness import Goodness
+from prof_bayes.model.notice import Notice
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.objective import run_prediction
-from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples, spread_warning
+from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples
+from prof_bayes.studies.recipes import recipe_of_result
 from prof_bayes.studies.variations import Eigentune, Point, draws, eigentunes, filled_cards
+
+
+class TuneGoodness(Goodness):
+    """goodness.json. `source` is `surrogate` or a run's directory, and `left_out` that run's empty bins."""
+
+    source: str
+    point: dict[str, float]
+    left_out: NotRequired[list[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +45,12 @@ class Prediction:
     points: dict[str, Point]
     eigentunes: dict[str, Eigentune]
     cards: dict[str, str]
-    goodness: dict[str, Any]
+    goodness: TuneGoodness
     distributions: dict[str, np.ndarray]
     warnings: tuple[Notice, ...]
 
 
-def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[dict[str, Any], list[str]]:
+def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[TuneGoodness, list[Notice]]:
     """χ² and p-values at the result's point, from the surrogate or from a run directory; and warnings."""
     problem = result.problem
     if run is None:
@@ -59,7 +69,7 @@ def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[dict[
     # A thousandth of the range allows for rounded values.
     slack = problem.space.named(1e-3 * (problem.surrogate.high - problem.surrogate.low))
     apart = [name for name, value in result.point.items() if abs(real.point.get(name, np.inf) - value) > slack[name]]
-    warnings: list[str] = [Notice("prediction.run_elsewhere", run, *apart)] if apart else []
+    warnings: list[Notice] = [Notice("prediction.run_elsewhere", run, *apart)] if apart else []
     if empty:
         warnings.append(Notice("prediction.empty_bins", run, *empty))
     return {"source": str(run), "point": real.point, "left_out": empty, **found}, warnings
@@ -82,22 +92,23 @@ def predict(
     variations = eigentunes(problem.space, every, result.point, sigmas)
     points = {"mode": result.point} | {name: variation.point for name, variation in variations.items()}
     points |= draws(problem.space, every, draw_count)
-    filled = filled_cards([Card.read(card) for card in cards], points)
+    recipe = recipe_of_result(result) if cards else None
+    filled = filled_cards([Card.read(card) for card in cards], points, recipe.kind if recipe else None)
     known = problem.surrogate.bins
     labels = [known.labels[find_bin(known, label)] for label in bins]
     distributions = {
         label: bin_values(problem, label, every[:samples], problem.space.vector(result.point)) for label in labels
     }
-    if warning := spread_warning(result, every):
-        warnings.append(warning)
-    if moved := [f"{name} ({variation.reach:.2f}σ)" for name, variation in variations.items() if variation.moved]:
-        warnings.append(f"moved inside the ranges and constraints: {', '.join(moved)}")
+    if result.posterior is None:
+        warnings.append(Notice("prediction.no_spread" if len(every) == 1 else "prediction.minuit_spread"))
+    if moved := {name: variation.reach for name, variation in variations.items() if variation.moved}:
+        warnings.append(Notice("prediction.moved_inside", *moved, **moved))
     if result.posterior is not None and any(len(m.peaks) > 1 for m in result.posterior.marginals.values()):
         warnings.append(Notice("prediction.several_modes"))
     if not (finite := problem.surrogate.finite()).all():
         warnings.append(Notice("prediction.no_band", *known.names(~finite)))
     bands = bin_bands(result, every[:samples])
-    return Prediction(result, bands, points, variations, filled, judged, distributions, as_notices(warnings))
+    return Prediction(result, bands, points, variations, filled, judged, distributions, tuple(warnings))
 
 
 def _csv_text(header: Sequence[str], columns: Sequence[Any]) -> str:

@@ -4,12 +4,14 @@ import time
 from dataclasses import replace
 
 from prof_bayes.errors import InputError
+from prof_bayes.generate.registry import recipe_of
 from prof_bayes.methods.registry import METHODS, Live, LiveMethod, SurrogateMethod
 from prof_bayes.model.problem import OpenTarget, Problem
 from prof_bayes.model.result import Result
 from prof_bayes.model.spec import MinuitOptions, SamplerOptions, TuneSpec
 from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.stats.matrices import within_precision
+from prof_bayes.studies.recipes import GENERATOR, recipe_of_problem
 
 SAMPLERS = ("nested", "mcmc", "none")
 
@@ -53,6 +55,8 @@ def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> 
         needed = "--generator" if isinstance(method, LiveMethod) else "surrogate"
         raise InputError(f"the method `{spec.method}` needs a {needed}")
     problem = result.problem
+    recipe = recipe_of(live.generator) if live and isinstance(method, LiveMethod) else recipe_of_problem(problem)
+    generator = {} if recipe is None else {GENERATOR: recipe.to_json()}
     return replace(
         result,
         seed=spec.seed,
@@ -60,5 +64,5 @@ def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> 
         events=result.events or problem.surrogate.events,
         seconds=result.seconds or time.perf_counter() - started,
         warnings=(*problem.warnings, *result.warnings),
-        details={**diagnose(problem, result.point, result.widths), **result.details},
+        details={**diagnose(problem, result.point, result.widths), **generator, **result.details},
     )

@@ -7,7 +7,10 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from prof_bayes.errors import InputError
-from prof_bayes.generate.cards import Card, used_fields
+from prof_bayes.generate.cards import Card, CardGenerator, used_fields
+from prof_bayes.generate.command import Command
+from prof_bayes.generate.pythia import Pythia8
+from prof_bayes.generate.registry import Recipe
 from prof_bayes.generate.templates import JOB_FIELDS, fill
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.stats.modes import constrained_minimum
@@ -87,12 +90,31 @@ def draws(space: ParameterSpace, samples: np.ndarray, count: int) -> dict[str, P
     return {f"draw-{n:0{digits}}": space.named(samples[row]) for n, row in enumerate(distinct[:count])}
 
 
-def filled_cards(cards: Sequence[Card], points: Mapping[str, Point]) -> dict[str, str]:
-    """Each card at each point, by file name. `{seed}` and `{events}` stay, for whoever submits the jobs."""
-    names = list(next(iter(points.values())))
+def _with_every_field(cards: Sequence[Card], names: Sequence[str], kind: str | None) -> Sequence[Card]:
+    """A parameter that is in no card is placed as `run` places it, if the `kind` of generator can be told."""
     used = used_fields(cards, [*names, *JOB_FIELDS])
-    if cards and (absent := [name for name in names if name not in used]):
-        raise InputError(f"no card has a field {{{absent[0]}}}, so the tune would not reach the generator")
+    absent = [name for name in names if name not in used]
+    if not cards or not absent:
+        return cards
+    pythias_cards = all(card.path and card.path.suffix == Pythia8.card_suffix for card in cards)
+    if pythias_cards or (kind is None and all(":" in name for name in absent)):
+        kind = Pythia8.kind
+    if kind is None or kind == Command.kind:
+        raise InputError(
+            f"no card has a field {{{absent[0]}}}, so the tune would not reach the generator "
+            f"(Pythia's cards need none, if they are named *{Pythia8.card_suffix})"
+        )
+    generator = Recipe(kind, tuple(cards), tuple(names)).build()
+    assert isinstance(generator, CardGenerator)
+    return generator.cards
+
+
+def filled_cards(cards: Sequence[Card], points: Mapping[str, Point], kind: str | None = None) -> dict[str, str]:
+    """Each card at each point, by file name. `{seed}` and `{events}` stay, for whoever submits the jobs.
+
+    `kind` is the generator that the points were tuned with, if that is known.
+    """
+    cards = _with_every_field(cards, list(next(iter(points.values()))), kind)
     files: dict[str, str] = {}
     for number, card in enumerate(cards, 1):
         ending = (f".{number}" if len(cards) > 1 else "") + (card.path.suffix if card.path else "")

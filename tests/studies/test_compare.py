@@ -25,6 +25,7 @@ from support import (
 import prof_bayes as pb
 from prof_bayes.formats.params import write_params
 from prof_bayes.studies.compare import credible_level
+from prof_bayes.studies.compare_evidence import compare_models
 from prof_bayes.studies.compare_scores import Prediction, Scores
 from prof_bayes.surrogate.fitting import fit_least_squares
 
@@ -49,13 +50,16 @@ def pair(record, *names):
 @needs_yoda
 def test_equal_tunes_tie_and_a_worse_one_loses(work, tmp_path):
     tunes = [word for name in ("truth", "twin", "worse") for word in ("--tune", work / f"{name}.dat")]
-    flags = [work / "mc", "-d", work / "ref", "--methods", "minuit,nested", *tunes, *GENERATOR, "-o", tmp_path]
+    flags = [work / "mc", "-d", work / "ref", "--methods", "nested", *tunes, *GENERATOR, "-o", tmp_path]
+    flags += ["--tune", f"again={work / 'worse.dat'}"]
     assert cli("compare", *flags, "--events", 100_000, "--replicas", 4) == 0
     record = summary(tmp_path, "comparison.json")
     assert pair(record, "truth", "twin")["tie"] and pair(record, "truth", "twin")["difference"] != 0
     assert pair(record, "truth", "worse")["better"] == "truth"
-    assert pair(record, "minuit", "nested")["difference"] == 0 and len(list(tmp_path.glob("runs/*/run.json"))) == 16
-    assert all(standing["ranking"][-1] == "worse" for standing in record["stability"].values())
+    assert pair(record, "again", "worse")["difference"] == 0
+    assert record["tunes"]["again"]["runs"] == record["tunes"]["worse"]["runs"]
+    assert len(list(tmp_path.glob("runs/*/run.json"))) == 16
+    assert all(set(standing["ranking"][-2:]) == {"worse", "again"} for standing in record["stability"].values())
     nested, worse = record["tunes"]["nested"], record["tunes"]["worse"]
     assert abs(nested["gap"]) < 3 * nested["objective_error"] and nested["events"] == 4_000_000
     assert nested["credible_level"] < 0.2 and worse["credible_level"] > 0.99
@@ -124,6 +128,37 @@ def test_the_evidence_prefers_the_true_model_also_against_poor_statistics():
     assert record["evidence"]["preferred"] == "true"
     assert max(record["evidence"]["models"]["wrong"]["log_ratio"].values()) < -10
     assert record["tunes"]["true"]["objective"] < record["tunes"]["wrong"]["objective"]
+
+
+def two_grids(seed, shift):
+    """Two models that differ by `shift` in each bin, each from its own noisy runs, and data that both miss."""
+    rng = np.random.default_rng(seed)
+    first, second = Toy(bins=200, histograms=50), Toy(bins=200, histograms=50)
+    second.table[:, 0] += shift * rng.normal(size=200)
+    data = first([0.4, 0.5, 0.6]) + 0.02 * rng.normal(size=200)
+    models = {}
+    for name, model in (("first", first), ("second", second)):
+        runs = model.runs(60, 0.0)
+        noise = np.full(runs.values.shape, 0.1)
+        runs = replace(runs, values=runs.values + rng.normal(0, noise), errors=noise)
+        models[name] = problem_with(fit_least_squares(runs, 2), data, 0.02, errors=pb.ErrorModel())
+    return compare_models(models, models["first"], seed)
+
+
+def test_a_model_is_not_excused_by_the_model_error_that_it_learns():
+    evidence = two_grids(0, shift=0.5)
+    first, second = evidence["models"].values()
+    assert first["model_error"] < 0.2 * second["model_error"]
+    assert evidence["preferred"] == "first" and second["log_ratio"]["T"] < -4 * second["log_ratio_error"]["T"]
+
+
+def test_the_error_of_an_evidence_ratio_covers_the_noise_of_two_grids_of_one_model():
+    """The sampler's error alone does not."""
+    losers = [min(two_grids(seed, 0)["models"].values(), key=lambda m: m["log_ratio"]["T"]) for seed in range(4)]
+    ratios = np.array([model["log_ratio"]["T"] for model in losers])
+    whole = np.array([model["log_ratio_error"]["T"] for model in losers])
+    sampler = np.sqrt(2) * np.array([model["log_z_error"]["T"] for model in losers])
+    assert np.square(ratios / whole).sum() < stats.chi2(4).isf(0.001) < np.square(ratios / sampler).sum()
 
 
 def test_credible_levels_of_a_gaussian():

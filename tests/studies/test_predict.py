@@ -12,13 +12,16 @@ import pytest
 from scipy.stats import chi2, norm
 from support import (
     LEP,
+    Toy,
     cli,
     linear_problem,
     needs_data,
+    needs_module,
     needs_rivet,
     needs_yoda,
     plain_monomials,
     polynomial_problem,
+    problem_with,
     summary,
     yoda_text,
 )
@@ -26,13 +29,16 @@ from support import (
 from prof_bayes.errors import InputError
 from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.formats.params import read_params
+from prof_bayes.generate.cards import Card
+from prof_bayes.generate.programs import ask, find_program
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.bands import bin_bands, parameter_samples
 from prof_bayes.studies.predict import predict
-from prof_bayes.studies.storage import save_result
+from prof_bayes.studies.storage import load_result, save_result
 from prof_bayes.studies.tune import tune
-from prof_bayes.studies.variations import eigentunes
+from prof_bayes.studies.variations import eigentunes, filled_cards
+from prof_bayes.surrogate.fitting import fit_least_squares
 
 CENTRE = np.array([0.4, 0.5, 0.6])
 COVARIANCE = 1e-4 * np.array([[4, 3, -0.5], [3, 9, 1], [-0.5, 1, 1]])
@@ -170,6 +176,33 @@ def test_cards_are_filled_with_each_parameter_set(saved, tmp_path):
         assert card.read_text() == f"X:a = {a}\nX:b = {b:.3f}\nX:c = {c}\nRandom:seed = {{seed}}\n"
 
 
+@needs_module("pythia8")
+def test_a_pythia_card_needs_no_fields(tmp_path):
+    import pythia8
+
+    point = {"StringZ:aLund": 0.9, "probStoUD": 0.25}
+    (tmp_path / "z.cmnd").write_text("StringZ:aLund = 0.1\nStringZ:bLund = 1.5")
+    (tmp_path / "filled").write_text(filled_cards([Card.read(tmp_path / "z.cmnd")], {"mode": point})["mode.cmnd"])
+    pythia = pythia8.Pythia(ask(find_program("pythia8-config"), "--xmldoc"), False)
+    assert pythia.readFile(str(tmp_path / "filled"))
+    settings = ("StringZ:aLund", "StringZ:bLund", "StringFlav:probStoUD")
+    assert [pythia.settings.parm(name) for name in settings] == [0.9, 1.5, 0.25]
+    with pytest.raises(InputError, match="no card holds"):
+        filled_cards([Card("set x 1\n", tmp_path / "z.in")], {"mode": point}, "herwig")
+
+
+def test_bands_hold_the_surrogates_own_error():
+    """At a fixed point they are that error alone: for a straight line through n runs, σ/√n at their mean."""
+    runs = Toy(bins=200, histograms=50).runs(50, 0.0)
+    noise = np.full(runs.values.shape, 0.1)
+    runs = replace(runs, values=np.random.default_rng(0).normal(5, noise), errors=noise)
+    problem = problem_with(fit_least_squares(runs, 1), np.full(200, 5.0), 0.1)
+    centre = runs.points.mean(axis=0)
+    bands = bin_bands(result_with(problem, centre[None], centre), np.tile(centre, (2000, 1)))
+    # The surrogate allows for having measured σ from the same runs, so it errs on the wide side.
+    assert 0.97 < np.sqrt(np.mean(bands.std**2)) / (0.1 / np.sqrt(50)) < 1.2
+
+
 def test_a_bin_with_two_modes_shows_both(tmp_path, capsys):
     rng = np.random.default_rng(0)
     samples = (rng.choice([0.3, 0.7], 4000) + 0.02 * rng.normal(size=4000))[:, None]
@@ -197,6 +230,22 @@ def test_chi_squared_from_the_surrogate_and_from_a_real_run(saved, tmp_path, cap
         assert [entry["chi2"] for entry in found["observables"].values()] == pytest.approx(squares)
         assert found["mean_p_value"] == pytest.approx(chi2(6).sf(squares).mean())
     assert "is not at the tune: it differs in b\n" in capsys.readouterr().err
+
+
+def test_an_empty_bin_of_a_real_run_is_left_out_and_named(saved, tmp_path):
+    data = linear_problem()[0].data
+    values = data.value + 0.3
+    values[2] = np.nan
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/params.dat").write_text("a 0.4\nb 0.5\nc 0.6\n")
+    (tmp_path / "run/out.yoda").write_text(yoda_text(data.bins, values, np.full(24, 0.2)))
+    prediction = predict(load_result(saved), run=tmp_path / "run")
+    first = prediction.goodness["observables"][FIRST]
+    assert prediction.goodness["left_out"] == [f"{FIRST}#2"] and first["bins"] == 5
+    assert first["chi2"] == pytest.approx(np.sum(0.3**2 / (np.delete(data.error[:6], 2) ** 2 + 0.2**2)))
+    assert [(each.kind, each.subjects[1:]) for each in prediction.warnings] == [
+        ("prediction.empty_bins", (f"{FIRST}#2",))
+    ]
 
 
 @pytest.mark.parametrize(

@@ -152,6 +152,8 @@ def _evidence(evidence: Record) -> Table:
         [
             name,
             *(with_error(ratio, model["log_ratio_error"][key]) for key, ratio in model["log_ratio"].items()),
+            cell(model.get("log_ratio_scatter") or None, ".1f"),
+            cell(model.get("model_error"), ".1%"),
             rounded(sum(entry["chi2"] for entry in model["analyses"].values()), 10),
             f"{model['mean_p_value']:.3f}",
             "preferred" if name == evidence["preferred"] else "tie" if model["ties_with_best"] else "disfavoured",
@@ -159,7 +161,8 @@ def _evidence(evidence: Record) -> Table:
         for name, model in evidence["models"].items()
     ]
     title = f"Evidence against {evidence['best']}, with common errors and T = {evidence['temperature']:.3g}"
-    return Table(title, ["model", "ln ratio at T/2", "at T", "at 2T", "χ²", "mean p-value", "verdict"], rows)
+    ratios = ["ln ratio at T/2", "at T", "at 2T", "scatter by observable"]
+    return Table(title, ["model", *ratios, "own model error", "χ²", "mean p-value", "verdict"], rows)
 
 
 def _observables(title: str, entries: Record) -> Table:

@@ -17,3 +17,16 @@ def several_modes() -> str:
 
 def no_band(*bins: str) -> str:
     return f"the surrogate has no numbers, and so no band, for {abridge(bins)}"
+
+
+def no_spread() -> str:
+    return "there is neither a posterior nor a covariance, so the bands hold no uncertainty of the parameters"
+
+
+def minuit_spread() -> str:
+    return "there is no posterior: the spread is that of Minuit's errors, which are usually too small"
+
+
+def moved_inside(*eigentunes: str, **sigmas: float) -> str:
+    moved = (f"{name} ({sigmas[name]:.2f}σ)" for name in eigentunes)
+    return f"moved inside the ranges and constraints: {', '.join(moved)}"
