@@ -1,6 +1,7 @@
 """What all figures share: their look, users' names as plain text, and how they are saved."""
 
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -36,11 +37,14 @@ _STYLE = {
     "savefig.dpi": 200,
 }
 
+# On embedding matplotlib's own mathematical fonts, fontTools warns that their dates are odd.
+logging.getLogger("fontTools.ttLib.tables._h_e_a_d").setLevel(logging.ERROR)
+
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Our style in place of the user's matplotlibrc. Also a decorator."""
-    with matplotlib.style.context(["default", _STYLE]):
+def styled(changes: Mapping[str, Any] | None = None) -> Iterator[None]:
+    """Our style, with any changes to it, in place of the user's matplotlibrc. Also a decorator."""
+    with matplotlib.style.context(["default", _STYLE, dict(changes or {})]):
         yield
 
 

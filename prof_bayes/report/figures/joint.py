@@ -4,7 +4,7 @@ import numpy as np
 from contourpy import contour_generator
 from matplotlib.path import Path
 
-_CELLS = 120
+CELLS = 120  # along each axis
 _MOST_SAMPLES = 100_000
 _CLOSE = 0.25  # the share of pairs of samples that count as neighbours
 
@@ -12,15 +12,15 @@ _CLOSE = 0.25  # the share of pairs of samples that count as neighbours
 class Joint:
     """A kernel density estimate whose kernel has a peak's own shape, so that narrow valleys stay narrow."""
 
-    def __init__(self, samples: np.ndarray, low: np.ndarray, high: np.ndarray, ess: float):
+    def __init__(self, samples: np.ndarray, low: np.ndarray, high: np.ndarray, ess: float, size: int = CELLS):
         samples = samples[:: -(-len(samples) // _MOST_SAMPLES)]
         self._low, self._high = low, high
         centre, scale = samples.mean(axis=0), np.maximum(samples.std(axis=0), 1e-12 * (high - low))
         sizes, axes = np.linalg.eigh(_peak_covariance((samples - centre) / scale))
         root = (axes * np.sqrt(sizes)).T * scale
         white, bandwidth = (samples - centre) @ np.linalg.inv(root), 1.2 * min(ess, len(samples)) ** (-1 / 6)
-        grids, kernels, cells = zip(*(_axis(column, bandwidth) for column in white.T), strict=True)
-        counts = np.bincount(cells[0] * _CELLS + cells[1], minlength=_CELLS**2).reshape(_CELLS, _CELLS)
+        grids, kernels, cells = zip(*(_axis(column, bandwidth, size) for column in white.T), strict=True)
+        counts = np.bincount(cells[0] * size + cells[1], minlength=size**2).reshape(size, size)
         points = np.stack(np.meshgrid(*grids, indexing="ij"), axis=-1) @ root + centre
         # Dividing by the kernel's share inside the bounds keeps the density up where it meets one.
         inside = kernels[0] @ (((low <= points) & (points <= high)).all(axis=-1) | (counts > 0)) @ kernels[1]
@@ -47,9 +47,9 @@ def _peak_covariance(standard: np.ndarray) -> np.ndarray:
     return covariance
 
 
-def _axis(values: np.ndarray, bandwidth: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _axis(values: np.ndarray, bandwidth: float, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cells' centres, the smoothing matrix, and each sample's cell."""
-    bandwidth = max(bandwidth, np.ptp(values) / _CELLS)
-    grid, cell = np.linspace(values.min() - 3 * bandwidth, values.max() + 3 * bandwidth, _CELLS, retstep=True)
+    bandwidth = max(bandwidth, np.ptp(values) / size)
+    grid, cell = np.linspace(values.min() - 3 * bandwidth, values.max() + 3 * bandwidth, size, retstep=True)
     kernel = np.exp(-0.5 * ((grid[:, None] - grid) / bandwidth) ** 2)
-    return grid, kernel / kernel[_CELLS // 2].sum(), np.rint((values - grid[0]) / cell).astype(int)
+    return grid, kernel / kernel[size // 2].sum(), np.rint((values - grid[0]) / cell).astype(int)

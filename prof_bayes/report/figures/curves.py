@@ -1,0 +1,102 @@
+"""What the figure of an observable shows: its data, real runs, and the surrogate where no run is at the tune."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prof_bayes.errors import InputError, unknown_name
+from prof_bayes.model.bins import Bins
+from prof_bayes.model.observations import Observations
+from prof_bayes.model.result import Result
+from prof_bayes.report.labels import Labels, rivet_labels
+from prof_bayes.studies.bands import Bands, bin_bands, parameter_samples
+from prof_bayes.studies.real_runs import RealRuns, at_tune
+
+_SAMPLES = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Arrays (bins,), NaN where there is no number. `error` is a run's MC error, and `band` has two ends."""
+
+    label: str
+    value: np.ndarray | None = None
+    error: np.ndarray | None = None
+    band: tuple[np.ndarray, np.ndarray] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Observable:
+    """The `curves` are on the data's bins, in the same order for every observable, so that colours stay the same."""
+
+    path: str
+    labels: Labels
+    data: Observations
+    curves: list[Curve]
+
+
+def observables(
+    results: Mapping[str, Result], paths: Sequence[str], runs: Mapping[str, RealRuns]
+) -> Iterator[Observable]:
+    """Each with the data of the first result that fits it, or else of the first that has any."""
+    owners = {path: _owner(path, results) for path in paths}
+    data = {path: _data(path, results[owner]) for path, owner in owners.items()}
+    known = rivet_labels(paths, [path for path, own in data.items() if (own.bins.xmin == own.bins.xmax).any()]) or {}
+    without_run = [name for name, result in results.items() if not any(at_tune(own, result) for own in runs.values())]
+    bands = {name: _bands(results[name], paths) for name in without_run}
+    normalised = {
+        owner: {name: own.normalised(results[owner].problem) for name, own in runs.items()}
+        for owner in set(owners.values())
+    }
+    for path, owner in owners.items():
+        rows = results[owner].problem.measured.bins.histograms[path]
+        curves = [
+            _surrogate_curve(name if len(results) > 1 else "tune", own, data[path].bins) for name, own in bands.items()
+        ]
+        curves += [_run_curve(name, own, rows) for name, own in normalised[owner].items()]
+        yield Observable(path, known.get(path, Labels()), data[path], curves)
+
+
+def _owner(path: str, results: Mapping[str, Result]) -> str:
+    measured = {name: result.problem.measured.bins.histograms for name, result in results.items()}
+    if having := [name for name in results if path in measured[name]]:
+        return min(having, key=lambda name: path not in results[name].problem.data.bins.histograms)
+    known = [other for own in measured.values() for other in own]
+    raise InputError(unknown_name("observable with data", path, known).partition(": there are")[0])
+
+
+def _data(path: str, result: Result) -> Observations:
+    measured = result.problem.measured
+    data = measured.select(measured.bins.histograms[path])
+    return replace(data, bins=result.problem.drawable(data.bins))
+
+
+def _bands(result: Result, paths: Sequence[str]) -> Bands | None:
+    """Of these histograms only, which is quick however many others there are."""
+    problem = result.problem
+    wanted = np.isin(problem.surrogate.bins.paths, paths) & problem.surrogate.finite()
+    if not wanted.any():
+        return None
+    narrowed = replace(result, problem=replace(problem, surrogate=problem.surrogate.select(wanted)))
+    return bin_bands(narrowed, parameter_samples(result, _SAMPLES), normalised=True)
+
+
+def _surrogate_curve(name: str, bands: Bands | None, bins: Bins) -> Curve:
+    if bands is None:
+        return Curve(name)
+    rows = bands.bins.rows_of(bins)
+    best, low, high = (np.where(rows >= 0, row[rows], np.nan) for row in (bands.best, bands.low68, bands.high68))
+    if bands.points == 1:
+        return Curve(f"{name} (surrogate)", best)
+    return Curve(f"{name} (surrogate, 68%)", best, band=(low, high))
+
+
+def _run_curve(name: str, runs: RealRuns, rows: slice) -> Curve:
+    values = runs.values[:, rows]
+    curve = Curve(name)
+    if runs.centre is not None:
+        curve = Curve(name, values[runs.centre], runs.errors[runs.centre, rows])
+    if len(values) > 1:
+        curve = replace(curve, band=(np.fmin.reduce(values), np.fmax.reduce(values)))
+    return curve
