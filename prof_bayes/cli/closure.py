@@ -1,6 +1,6 @@
 """Test whether the credible intervals cover, with calibrated and with stated errors.
 
-Each run well inside the box is left out of the surrogate in turn and tuned to, as if it were the data.
+Each run well inside the box is left out of the surrogate and tuned to, as if it were the data.
 Then random halves of the real observables are tuned separately, and compared.
 """
 
@@ -11,8 +11,8 @@ from prof_bayes.cli.common import add_shared_flags, at_least, say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", metavar="RUNS", help="a directory of run directories, or a .h5 or .yaml file")
-    parser.add_argument("--trials", type=at_least(1), default=100, metavar="N", help="of each test (default: 100)")
+    parser.add_argument("runs", nargs="+", metavar="RUNS", help="directories of runs, or .h5 or .yaml files, to pool")
+    parser.add_argument("--trials", type=at_least(1), default=100, metavar="N", help="runs to leave out (default: 100)")
     problem_flags.add_data_flags(parser)
     problem_flags.add_error_flags(parser)
     problem_flags.add_fit_flags(parser)
@@ -28,7 +28,8 @@ def run(args: argparse.Namespace) -> None:
     from prof_bayes.studies.ipol import build_surrogate, load_runs
 
     target = problem_flags.target_spec(args)
-    runs, options = load_runs(args.runs, jobs=args.jobs), problem_flags.fit_options(args)
+    runs = load_runs(args.runs, fill=dict(args.fill), jobs=args.jobs)
+    options = problem_flags.fit_options(args)
     problem = problem_of(target, build_surrogate(runs, options, seed=args.seed))
     with staged_output(args.outdir, "closure", problem.input_files) as stage:
         record = closure(problem, runs, options, trials=args.trials, seed=args.seed, jobs=args.jobs)

@@ -17,8 +17,8 @@ def combination(word: str) -> tuple[str, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("runs", metavar="RUNS", help="a directory of run directories, or a .h5 or .yaml file")
-    parser.add_argument("ipol", nargs="?", default="ipol.dat", metavar="IPOL", help="(default: ipol.dat)")
+    parser.add_argument("paths", nargs="+", metavar="RUNS... [IPOL]",
+                        help="directories or files of runs; then the output (default: ipol.dat)")  # fmt: skip
     group = parser.add_argument_group("which runs and histograms")
     group.add_argument("--pname", "--pfile", default="params.dat", metavar="REGEX", help="the parameter files' name")
     group.add_argument("-w", "--wfile", dest="weights", metavar="FILE", help="keep the histograms that it names")
@@ -42,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.outputs import refuse_overwrite
+    from prof_bayes.formats.runs import is_runs
     from prof_bayes.report.text.tables import left_out_text, validation_text
     from prof_bayes.storage.surrogates import refuse_other_files
     from prof_bayes.studies.ipol import build_surrogate, load_runs, save_surrogate
@@ -51,17 +52,29 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("--logy is refused: an ipol file cannot mark logarithms, so they would be tuned as values")
     if args.split or args.subspace:
         raise InputError("--split and --subspace do not work in prof2-ipol either: select runs with --limits or --rc")
-    path = Path(args.outdir or "", args.ipol)
-    refuse_overwrite([path], filter(None, [args.weights, args.limits, args.references, args.rc and args.rc[0]]))
+    *sources, output = args.paths
+    if not sources or is_runs(output):
+        sources = args.paths
+        output = "ipol.dat"
+    path = Path(args.outdir or "", output)
+    refuse_overwrite(
+        [path], filter(None, [*sources, args.weights, args.limits, args.references, args.rc and args.rc[0]])
+    )
     refuse_other_files(path)
     references = References(args.references) if args.references or args.rivet else None
     search = {"min_order": args.auto_omin, "max_order": args.auto_omax, "folds": args.auto_nit}
     options = fit_options(args, **search, split=args.auto_split, median_filter=args.medianfilt)
     runs = load_runs(
-        args.runs, weights=args.weights, limits=args.limits, combination=args.rc, params_name=args.pname, jobs=args.jobs
+        sources,
+        fill=dict(args.fill),
+        weights=args.weights,
+        limits=args.limits,
+        combination=args.rc,
+        params_name=args.pname,
+        jobs=args.jobs,
     )
     surrogate = build_surrogate(runs, options, references=references, seed=args.seed)
-    save_surrogate(surrogate, runs, path, source=args.runs, summary=args.summ, params_name=args.pname)
+    save_surrogate(surrogate, runs, path, source=sources[0], summary=args.summ, params_name=args.pname)
     assert surrogate.validation is not None
     lost = left_out_text(surrogate.left_out).splitlines()
     say(args, validation_text(surrogate.validation), lost, f"Written to {path}, with its noise and validation")

@@ -1,6 +1,7 @@
 """The flags that describe a tuning problem, and the Problem that they give."""
 
 import argparse
+import math
 from typing import Any
 
 from prof_bayes.cli.common import at_least
@@ -16,8 +17,17 @@ def order(word: str) -> int | str:
     return word if word == "auto" else at_least(0)(word)
 
 
+def filled(word: str) -> tuple[str, float]:
+    name, _, value = word.rpartition("=")
+    if not name or not math.isfinite(float(value)):
+        raise ValueError(word)
+    return name.strip(), float(value)
+
+
 def add_fit_flags(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("fitting a surrogate to runs")
+    group.add_argument("--fill", type=filled, action="append", default=[], metavar="NAME=VALUE",
+                       help="the value that a parameter had in pooled runs that lack it")  # fmt: skip
     group.add_argument("--surrogate", metavar="KIND", help="a registered kind (default: the one that --fit means)")
     group.add_argument("--order", type=order, metavar="N", help="degree, or auto (the default; 3 with least-squares)")
     group.add_argument(
@@ -85,7 +95,9 @@ def references_from(args: argparse.Namespace) -> str | None:
 
 
 def surrogate_spec(args: argparse.Namespace, sources: list[str]) -> SurrogateSpec:
-    return SurrogateSpec(tuple(sources), args.errors_file, args.runsdir, args.pname, args.limit_errs, fit_options(args))
+    return SurrogateSpec(
+        tuple(sources), args.errors_file, args.runsdir, args.pname, args.limit_errs, fit_options(args), dict(args.fill)
+    )
 
 
 def errors_from(args: argparse.Namespace) -> ErrorModel:

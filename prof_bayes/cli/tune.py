@@ -20,7 +20,7 @@ from prof_bayes.model.spec import MinuitOptions, SamplerOptions, TuneSpec
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ipol", nargs="*", default=["ipol.dat"], metavar="IPOL",
-                        help="ipol files, an Apprentice approx.json, or a directory of runs")  # fmt: skip
+                        help="ipol files, an Apprentice approx.json, or directories of runs to pool")  # fmt: skip
     problem_flags.add_data_flags(parser, several=True)
     group = parser.add_argument_group("the posterior")
     group.add_argument("--sampler", choices=("nested", "mcmc", "none"), default="nested", help="(default: nested)")

@@ -62,7 +62,7 @@ class Observations:
         return hashlib.sha256("".join("%s %.6g %.6g %.6g %s\n" % row for row in numbers).encode()).hexdigest()  # noqa: UP031
 
     @cached_property
-    def _norm_groups(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def norm_groups(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The rows that share a normalisation, and how much each counts in it."""
         groups = []
         for span in self.bins.histograms.values():
@@ -84,7 +84,7 @@ class Observations:
     @property
     def normalised(self) -> bool:
         """Whether the weights file asks for any norm."""
-        return bool(self._norm_groups)
+        return bool(self.norm_groups)
 
     def norm_factors(self, values: np.ndarray) -> np.ndarray | float:
         """What multiplies predictions (..., bins), and their errors: Σ share × data / Σ share × prediction."""
@@ -92,6 +92,6 @@ class Observations:
             return 1.0
         factors = np.ones_like(values)
         with np.errstate(divide="ignore", invalid="ignore"):
-            for rows, share in self._norm_groups:
+            for rows, share in self.norm_groups:
                 factors[..., rows] = (self.value[rows] @ share / (values[..., rows] @ share))[..., None]
         return factors

@@ -137,6 +137,8 @@ class TargetSpec:
 class SurrogateSpec:
     """`sources` are ipol files, Apprentice's approximations (with `errors_file`), or runs to `fit`.
 
+    Several sources of runs are pooled, and `fill` gives the value that a parameter had in those that lack it.
+
     `runs` are those behind the files: they measure the noise, and with `limit_errors` cap the MC errors.
     `params_name` names the runs' parameter files, if not as the ipol file's header says or params.dat.
     """
@@ -147,6 +149,7 @@ class SurrogateSpec:
     params_name: str | None = None
     limit_errors: bool = False
     fit: FitOptions = FitOptions()
+    fill: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from prof_bayes.model.spec import ErrorModel, FitOptions, SurrogateSpec, TargetS
 from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.progress import log
 from prof_bayes.storage.surrogates import read_surrogate
-from prof_bayes.studies.ipol import build_surrogate
+from prof_bayes.studies.ipol import build_surrogate, load_runs
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.references import References
 from prof_bayes.surrogate.bayesian.surrogate import BayesianSurrogate
@@ -42,16 +42,19 @@ def load_surrogate(
     limit_errors: bool = False,
     fit: FitOptions | None = None,
     params_name: str | None = None,
+    fill: Mapping[str, float] | None = None,
     references: FilePath | None = None,
     seed: int = 0,
     jobs: int = 1,
 ) -> Surrogate:
-    """Ipol files, Apprentice's approximations (with `errors_file`), or runs to fit.
+    """Ipol files, Apprentice's approximations (with `errors_file`), or runs to pool and fit.
 
     `runs` are those behind the files: they measure the noise, and with `limit_errors` cap the MC errors.
     """
     paths = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-    spec = SurrogateSpec(tuple(paths), errors_file, runs, params_name, limit_errors, fit or FitOptions())
+    spec = SurrogateSpec(
+        tuple(paths), errors_file, runs, params_name, limit_errors, fit or FitOptions(), dict(fill or {})
+    )
     return surrogate_of(
         TuneSpec(seed=seed, surrogate=spec, jobs=jobs), None if references is None else References(references)
     )
@@ -66,16 +69,17 @@ def surrogate_of(tune: TuneSpec, references: References | None = None) -> Surrog
     recorded = (header["ParamsFile"] for _, header in files.values() if "ParamsFile" in header)
     params_name = spec.params_name or next(recorded, "params.dat")
     behind = None if spec.runs is None else read_runs(spec.runs, params_name=params_name, jobs=tune.jobs)
-    parts: list[Surrogate] = []
-    for path in spec.sources:
-        if path not in files:
-            runs = read_runs(path, params_name=params_name, jobs=tune.jobs)
-            parts.append(build_surrogate(runs, spec.fit, references=references, seed=tune.seed))
-            behind = behind or runs
-        elif spec.runs is None or behind is None:
-            parts.append(files[path][0])
-        else:
-            parts.append(_with_noise(*files[path], behind, spec.runs))
+    parts = [
+        found if spec.runs is None or behind is None else _with_noise(found, header, behind, spec.runs)
+        for found, header in files.values()
+    ]
+    if grids := [path for path in spec.sources if path not in files]:
+        runs = load_runs(grids, params_name=params_name, fill=spec.fill, jobs=tune.jobs)
+        fitted = build_surrogate(runs, spec.fit, references=references, seed=tune.seed)
+        parts.insert(list(spec.sources).index(grids[0]), fitted)
+        behind = behind or runs
+    elif spec.fill:
+        raise InputError("--fill gives runs a parameter that they lack, and goes with runs only")
     surrogate = parts[0]
     if len(parts) > 1:
         plain = [part.with_plain_noise() if isinstance(part, BayesianSurrogate) else part for part in parts]

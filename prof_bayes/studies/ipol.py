@@ -1,5 +1,6 @@
 """From run directories to a validated surrogate."""
 
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -26,18 +27,22 @@ from prof_bayes.surrogate.validation import judged_against
 
 
 def load_runs(
-    source: FilePath,
+    source: FilePath | Sequence[FilePath],
     *,
     weights: FilePath | None = None,
     limits: FilePath | None = None,
     combination: tuple[FilePath, int] | None = None,
     params_name: str = "params.dat",
+    fill: Mapping[str, float] | None = None,
     jobs: int = 1,
 ) -> Runs:
     """As prof2-ipol selects them: histograms by the weights' paths, runs strictly inside the limits,
-    and runs named on one line (from 0) of a `combination` file."""
+    and runs named on one line (from 0) of a `combination` file.
+
+    Several sources are pooled, and `fill` gives the value that a parameter had in those that lack it.
+    """
     patterns = None if weights is None else [rule.pattern for rule in read_weights(weights)]
-    runs = read_runs(source, params_name=params_name, patterns=patterns, jobs=jobs)
+    runs = read_runs(source, params_name=params_name, patterns=patterns, fill=fill, jobs=jobs)
     if combination is not None:
         path, number = combination
         lines = read_text(path).splitlines()

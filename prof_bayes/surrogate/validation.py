@@ -71,12 +71,13 @@ def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Any]:
 
 
 def _outlying_runs(runs: Runs, residuals: np.ndarray, errors: np.ndarray) -> dict[str, float]:
-    """Runs predicted much worse than the typical one, for their errors."""
+    """Runs predicted much worse than the typical one, and beyond their errors."""
     typical = _rms(residuals, axis=0)
     size = np.array([_median(row) for row in _ratio(errors, _rms(errors, axis=0))])
     misses = _rms(_ratio(residuals, typical), axis=1) / np.where(size > 0, size, 1)
     misses = _ratio(misses, np.array(_median(misses)))
-    return {name: float(miss) for name, miss in zip(runs.run_names, misses, strict=True) if miss > OUTLYING}
+    outlying = (misses > OUTLYING) & (_rms(residuals / np.where(errors > 0, errors, np.nan), axis=1) > 1)
+    return {runs.run_names[index]: float(misses[index]) for index in np.flatnonzero(outlying)}
 
 
 def _advice(pull: float, scatter: float, against_data: float) -> list[str]:
@@ -85,7 +86,7 @@ def _advice(pull: float, scatter: float, against_data: float) -> list[str]:
     if scatter > MISFIT:
         return [
             f"The runs scatter {scatter:.1f} times their errors about the fit, so the polynomial is the limit: "
-            "more runs (for a higher order) or a smaller box would help, and more events would not."
+            "a higher order or a smaller box would help, and more events would not."
         ]
     own = np.sqrt(max(pull**2 - scatter**2, 0))
     advice = [

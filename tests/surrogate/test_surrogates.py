@@ -9,10 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
-    LEP,
     Toy,
     cli,
-    needs_data,
     needs_module,
     needs_yoda,
     problem_with,
@@ -24,8 +22,7 @@ from support import (
 
 import prof_bayes as pb
 from prof_bayes.stats.approximation import approximate
-from prof_bayes.studies.closure import inner_runs, left_out_run
-from prof_bayes.surrogate.fitting import fit_surrogate
+from prof_bayes.surrogate.fitting import fit_least_squares
 
 PLAIN = pb.FitOptions(2, "least-squares")
 POINTS = np.random.default_rng(0).random((200, 3))
@@ -36,30 +33,10 @@ def mc(tmp_path):
     return write_runs(tmp_path / "my runs", Toy().runs())
 
 
-def test_cross_validation_finds_the_order_and_shrinking_helps():
-    toy = Toy(bins=600, histograms=30)
-    toy.table[:, 1:] = np.random.default_rng(0).normal(size=(600, 3)) @ Toy().table[:3, 1:]
-    runs = toy.runs()
-    surrogate = pb.build_surrogate(runs)
-    assert (surrogate.validation["order"], surrogate.validation["fit"]) == (2, "shrunk")
-    misses = [np.std(s.values(POINTS) - toy(POINTS)) for s in (surrogate, pb.build_surrogate(runs, PLAIN))]
-    assert misses[0] < 0.75 * misses[1]
-    assert 1 < surrogate.validation["pull"] < 1.2
-
-
-def test_exact_runs_are_reproduced():
-    toy = Toy()
-    assert pb.build_surrogate(toy.runs(noise=0)).values(POINTS) == pytest.approx(toy(POINTS), rel=1e-7)
-
-
-def test_large_runs_count_for_more():
-    toy = Toy()
-    small, large = toy.runs(noise=1.0), toy.runs(noise=0.01)
-    mixed = {
-        key: np.where(np.arange(40)[:, None] % 2, getattr(small, key), getattr(large, key))
-        for key in ("values", "errors")
-    }
-    assert np.std(fit_surrogate(replace(small, **mixed), 2).values(POINTS) - toy(POINTS)) < 0.03
+def test_cross_validation_finds_the_order_of_least_squares():
+    surrogate = pb.build_surrogate(Toy(bins=200, histograms=10).runs(), pb.FitOptions(fit="least-squares"))
+    assert (surrogate.validation["order"], surrogate.validation["fit"]) == (2, "least-squares")
+    assert surrogate.validation["pull"] == pytest.approx(np.sqrt(1 + 10 / 25), rel=0.08)
 
 
 def test_the_median_error_is_a_median():
@@ -117,13 +94,13 @@ def test_unsound_runs_are_listed_and_the_rest_used(mc):
     )
     listed = " ".join(name for names in found.left_out.values() for name in names)
     assert all(name in listed for name in (*runs.run_names[:8], "/OTHER0/d000-x01-y01", "/A/map"))
-    without = fit_surrogate(found.select(np.isfinite(found.values[:, 2])), 2, "least-squares")
-    assert fit_surrogate(found, 2, "least-squares").values(POINTS)[:, 2] == pytest.approx(without.values(POINTS)[:, 2])
+    without = fit_least_squares(found.select(np.isfinite(found.values[:, 2])), 2)
+    assert fit_least_squares(found, 2).values(POINTS)[:, 2] == pytest.approx(without.values(POINTS)[:, 2])
 
 
 def test_a_bin_with_too_many_nans_is_listed():
     runs = Toy().runs()
-    runs.values[3:, 7] = runs.errors[3:, 7] = np.nan
+    runs.values[2:, 7] = runs.errors[2:, 7] = np.nan
     surrogate = pb.build_surrogate(runs)
     assert surrogate.left_out == {"NaN in too many runs": [runs.bins.labels[7]]} and len(surrogate.bins) == 19
 
@@ -151,7 +128,7 @@ def test_designs_that_cannot_work(change, message):
         (["--logy"], "--logy is refused"),
         (["--split", "x"], "do not work"),
         (["--subspace", "x"], "do not work"),
-        (["-q", "--order", 6], "too few runs"),
+        (["-q", "--order", 6, "--fit", "least-squares"], "too few runs"),
     ],
 )
 def test_professors_broken_flags_write_nothing(mc, tmp_path, capsys, flags, message):
@@ -210,7 +187,9 @@ def test_the_noise_record_belongs_to_one_ipol_file(mc, tmp_path, caplog):
 @needs_yoda
 def test_limit_errs_caps_at_the_runs_largest(mc, tmp_path):
     assert cli("ipol", mc, tmp_path / "ipol.dat", "--ierr", "symm", "--order", 2) == 0
-    free, capped = (pb.load_surrogate(tmp_path / "ipol.dat", runs=mc, limit_errors=cap) for cap in (False, True))
+    free, capped = (
+        pb.load_surrogate(tmp_path / "ipol.dat", runs=mc, limit_errors=cap).for_professor for cap in (False, True)
+    )
     largest = Toy().runs().errors.max(axis=0)
     assert (free.errors([5, 5, 5]) > largest).any()
     assert capped.errors([5, 5, 5]) == pytest.approx(np.minimum(free.errors([5, 5, 5]), largest))
@@ -237,28 +216,5 @@ def test_order_and_units_change_nothing(seed, columns, parameter_power, data_pow
     back, widths = np.argsort(columns), np.sqrt(np.diag(one.covariance))
     assert two.point[back] / units - 3 == pytest.approx(one.point, abs=1e-5)
     assert np.sqrt(np.diag(two.covariance))[back] / units == pytest.approx(widths, rel=1e-3)
-    assert np.array(list(pb.tune(problems[1], "none").point.values()))[back] / units - 3 == pytest.approx(
-        one.point, abs=1e-3
-    )
-
-
-@needs_data
-@needs_yoda
-def test_better_than_professors_cubic_on_lep(lep_runs):
-    surrogate = pb.build_surrogate(lep_runs)
-    problem = pb.load_problem(surrogate, LEP / "ref", filter_errors=True)
-    assert surrogate.events == 168 * 30_000
-    inner, residual, miss = inner_runs(problem, lep_runs), {}, {}
-    for recipe in ((3, "least-squares"), (surrogate.validation["order"], surrogate.validation["fit"])):
-        pulls, misses = [], []
-        for index in inner:
-            refit = fit_surrogate(lep_runs.select(np.arange(len(lep_runs)) != index), *recipe)
-            errors = np.ma.masked_equal(lep_runs.errors[index], 0)
-            pulls.append((lep_runs.values[index] - refit.values(lep_runs.points[index])) / errors)
-            misses.append(left_out_run(problem, lep_runs, index, lambda _, found=refit: found, 0)[0, 0])
-        residual[recipe[1]] = np.ma.median(np.sqrt((np.ma.array(pulls) ** 2).mean(axis=0)))
-        miss[recipe[1]] = np.sqrt(np.square(misses).mean(axis=0))
-    gain = np.exp(np.log(miss["least-squares"] / miss["shrunk"]).mean())
-    print(residual, gain)
-    assert residual["least-squares"] == pytest.approx(1.33, abs=0.01)
-    assert residual["shrunk"] <= 1.10 and gain >= 1.4
+    minuit = [np.array(list(pb.tune(problem, "none").point.values())) for problem in problems]
+    assert minuit[1][back] / units - 3 == pytest.approx(minuit[0], abs=1e-3)

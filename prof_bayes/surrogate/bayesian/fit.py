@@ -145,7 +145,10 @@ class _Fitter:
         pulls = np.abs(self.residuals) * np.sqrt(self.weights)
         scatter = np.maximum(1.5 * np.nan_to_num(masked_median(pulls, self.used)), 1)
         beyond_own_error = np.square(self.residuals * self.slope * self.unit) > OUTLYING**2 * self.measured.stated
-        outlying = (pulls > OUTLYING * scatter) & (pulls == pulls.max(axis=0)) & beyond_own_error
+        # Precise runs also stand out where the polynomial misses a corner, but by less than the bin's response.
+        gross = np.abs(self.residuals * self.unit) > np.subtract(*np.quantile(self.level, [0.75, 0.25], axis=0))
+        worst = (pulls > OUTLYING * scatter) & (pulls == pulls.max(axis=0))
+        outlying = worst & beyond_own_error & gross & ~self.measured.sparse
         if outlying.any():
             self.used &= ~outlying
             self.weigh()

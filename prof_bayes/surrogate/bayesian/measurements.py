@@ -5,6 +5,8 @@ fluctuation looks precise. So a value counts by the variance expected at the fit
 its own error shows a heavy event.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 # A variance this many times the usual marks a heavy event; one this many times smaller is not believed.
@@ -58,7 +60,7 @@ class Measurements:
         never_empty = (self.filled == self.known).all(axis=0) & (self.values > 0).any(axis=0)
         return (self.values >= 0).all(axis=0) & (never_empty | (self._has_error.sum(axis=0) >= 3))
 
-    @property
+    @cached_property
     def sparse(self) -> np.ndarray:
         """The bins that under half of the runs fill, of those runs that have their histogram."""
         has_histogram = np.array([np.bincount(self.histogram, run) > 0 for run in self.known])
