@@ -57,7 +57,8 @@ def add_data_flags(parser: argparse.ArgumentParser, several: bool = False) -> No
         help="weights file, or an installed scheme" + ("; repeat it for one tune each" if several else ""),
     )  # fmt: skip
     group.add_argument("--limits", metavar="FILE", help="lines of `name low high`, or `name value` to fix one")
-    group.add_argument("--priors", metavar="FILE", help="lines of `name uniform|log-uniform|normal [numbers]`")
+    group.add_argument("--priors", metavar="FILE|RESULT",
+                       help="lines of `name uniform|log-uniform|normal [numbers]`, or an earlier result")  # fmt: skip
     group.add_argument("--constraint", action="append", default=[], metavar="EXPR", help="such as 'm_g > m_s/2'")
     group.add_argument("--filter", action="store_true", help="leave out bins whose data have no error")
     group.add_argument("--theory-error", type=float, default=0.0, metavar="PERCENT", help="add this much of the data")

@@ -1,6 +1,6 @@
 """What every method returns."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -111,7 +111,11 @@ class Posterior:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`point` is the method's answer. `details` holds what else goes into `summary.json`, by its key there."""
+    """`point` is the method's answer. `details` holds what else goes into `summary.json`, by its key there.
+
+    After an earlier stage, `point` also has the parameters that are carried along from it. `carried_samples` are
+    theirs, a row for each of the posterior's.
+    """
 
     method: str
     problem: Problem
@@ -124,17 +128,28 @@ class Result:
     warnings: tuple[Notice, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
     spec: TuneSpec | None = None
+    carried_samples: np.ndarray | None = None
+
+    @cached_property
+    def whole_posterior(self) -> Posterior | None:
+        """The posterior of this tune's parameters, and then of the carried ones."""
+        if self.posterior is None or self.carried_samples is None:
+            return self.posterior
+        space = self.problem.space
+        samples = np.hstack([self.posterior.samples, self.carried_samples])
+        return replace(self.posterior, space=space.whole, samples=samples, mode=space.whole_point(self.posterior.mode))
 
     @property
     def has_own_point(self) -> bool:
         """Whether `point` is neither Minuit's nor the posterior's mode."""
-        return self.point not in (self.minuit and self.minuit.point, self.posterior and self.posterior.mode)
+        own = {name: self.point[name] for name in self.problem.space.names}
+        return own not in (self.minuit and self.minuit.point, self.posterior and self.posterior.mode)
 
     @property
     def widths(self) -> dict[str, float]:
         """Each parameter's σ: the posterior's, else Minuit's or Professor's, else 0."""
-        if self.posterior is not None:
-            return self.posterior.std
+        if self.whole_posterior is not None:
+            return self.whole_posterior.std
         errors = self.minuit.errors if self.minuit else self.details.get("professor", {}).get("errors", {})
         return {name: errors.get(name) or 0.0 for name in self.point}
 
@@ -157,7 +172,8 @@ class Result:
             },
             "spec": self.spec and self.spec.to_json(),
             "minuit": minuit,
-            "posterior": None if self.posterior is None else self.posterior.summary(),
+            "posterior": None if self.whole_posterior is None else self.whole_posterior.summary(),
+            "carried": [name for name in self.point if name not in problem.space.names] or None,
             "events": self.events,
             "seconds": self.seconds,
             **notices_json(self.warnings),

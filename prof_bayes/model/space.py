@@ -9,7 +9,10 @@ import numpy as np
 
 from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.model.constraints import Constraint
+from prof_bayes.model.earlier import EarlierTune, constraints_within
+from prof_bayes.model.gaussians import GaussianSum
 from prof_bayes.model.prior import Prior
+from prof_bayes.sampling.nested import NestedRun
 
 MAX_DRAWS = 2_000_000
 _COUNTED_DRAWS = 20_000  # that obey the constraints, to measure the share of the prior that they leave
@@ -20,7 +23,8 @@ class ParameterSpace:
     """A fixed parameter has low == high. `limited` names those whose range the user set.
 
     Methods work in the unit cube of the free parameters, which is linear in each,
-    or in its logarithm under a log-uniform prior. Only normal priors have a density there.
+    or in its logarithm under a log-uniform prior. Only normal priors have a density there,
+    and the posterior of an `earlier` tune.
     """
 
     names: tuple[str, ...]
@@ -29,6 +33,7 @@ class ParameterSpace:
     priors: Mapping[str, Prior] = field(default_factory=dict)
     constraints: tuple[Constraint, ...] = ()
     limited: tuple[str, ...] = ()
+    earlier: EarlierTune | None = None
 
     @classmethod
     def build(
@@ -37,9 +42,17 @@ class ParameterSpace:
         limits: Mapping[str, tuple[float, float]] | None = None,
         priors: Mapping[str, Prior] | None = None,
         constraints: Sequence[str] = (),
+        earlier: EarlierTune | None = None,
     ) -> Self:
-        """`limits` replace the box's ranges, and a prior's own range narrows them."""
+        """`limits` replace the box's ranges, and a prior's own range narrows them.
+
+        An `earlier` tune gives priors to the parameters that it shares, and passes on its constraints on them.
+        """
         limits, priors = dict(limits or {}), dict(priors or {})
+        if earlier is not None:
+            priors |= earlier.priors
+            inherited = constraints_within(earlier.constraints, earlier.shared)
+            constraints = list(dict.fromkeys([*constraints, *(constraint.expression for constraint in inherited)]))
         for name in (limits.keys() | priors.keys()) - box.keys():
             raise InputError(unknown_name("parameter", name, box))
         for name, prior in priors.items():
@@ -47,12 +60,15 @@ class ParameterSpace:
             if prior.kind != "normal" and prior.numbers:
                 if prior.numbers[0] > high or prior.numbers[1] < low:
                     raise InputError(f"the prior of {name} lies outside its range, {low:g} to {high:g}")
-                low, high = limits[name] = max(low, prior.numbers[0]), min(high, prior.numbers[1])
-            if prior.kind == "log-uniform" and low <= 0:
+                narrowed = max(low, prior.numbers[0]), min(high, prior.numbers[1])
+                if not (prior.is_earlier and narrowed == (low, high)):
+                    low, high = limits[name] = narrowed
+            if prior.logarithmic and low <= 0:
                 raise InputError(f"a log-uniform prior needs {name} above 0, but its range starts at {low:g}")
         names = tuple(box)
         lows, highs = np.array([limits.get(name, box[name]) for name in names], dtype=float).T
-        return cls(names, lows, highs, priors, tuple(Constraint(text, names) for text in constraints), tuple(limits))
+        checked = tuple(Constraint(text, names) for text in constraints)
+        return cls(names, lows, highs, priors, checked, tuple(limits), earlier)
 
     @cached_property
     def free(self) -> np.ndarray:
@@ -78,12 +94,33 @@ class ParameterSpace:
             raise InputError(f"the point gives no value for {name}")
         return np.array([point[name] for name in self.names], dtype=float)
 
-    def _free_with(self, kind: str) -> np.ndarray:
-        return np.flatnonzero([self.priors.get(name, Prior()).kind == kind for name in self.free_names])
+    def whole_point(self, point: Mapping[str, float]) -> dict[str, float]:
+        """A point of these parameters, and then those that are carried along from an earlier tune."""
+        return dict(point) | (self.earlier.carried_point(dict(point)) if self.earlier else {})
+
+    @cached_property
+    def whole(self) -> "ParameterSpace":
+        """The ranges, axes and constraints of these parameters, and then of the carried ones."""
+        if (earlier := self.earlier) is None:
+            return self
+        names = self.names + earlier.carried_names
+        logarithmic = [name for name, prior in self.priors.items() if prior.logarithmic]
+        logarithmic += [earlier.names[index] for index in earlier.carried if earlier.logarithmic[index]]
+        expressions = (*(constraint.expression for constraint in self.constraints), *earlier.constraints)
+        return ParameterSpace(
+            names,
+            np.append(self.low, earlier.low[earlier.carried]),
+            np.append(self.high, earlier.high[earlier.carried]),
+            dict.fromkeys(logarithmic, Prior("log-uniform")),
+            constraints_within(tuple(dict.fromkeys(expressions)), names),
+        )
+
+    def _free_with(self, *kinds: str) -> np.ndarray:
+        return np.flatnonzero([self.priors.get(name, Prior()).kind in kinds for name in self.free_names])
 
     @cached_property
     def _axes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        logarithmic, ends = self._free_with("log-uniform"), np.array([self.low, self.high])[:, self.free]
+        logarithmic, ends = self._free_with("log-uniform", "log-earlier"), np.array([self.low, self.high])[:, self.free]
         ends[:, logarithmic] = np.log(ends[:, logarithmic])
         return ends[0], ends[1] - ends[0], logarithmic
 
@@ -125,9 +162,34 @@ class ParameterSpace:
         mean, sigma = np.reshape([self.priors[self.free_names[i]].numbers for i in index], (-1, 2)).T
         return index, (mean - start[index]) / width[index], sigma / width[index]
 
+    @cached_property
+    def _joint(self) -> tuple[np.ndarray, GaussianSum] | None:
+        """The free parameters whose prior is an earlier posterior, and its density in their unit cube.
+
+        One that is fixed now enters at its value, and so moves the others.
+        """
+        index = self._free_with("earlier", "log-earlier")
+        if self.earlier is None or self.earlier.density is None or not len(index):
+            return None
+        names = self.earlier.informed_names
+        corner = self.earlier.on_axes(self.low[[self.names.index(name) for name in names]], self.earlier.informed)
+        widths = self._axes[1][index, None] * np.equal.outer(np.array(self.free_names)[index], np.array(names))
+        return index, self.earlier.density.substituted(widths, corner)
+
+    @cached_property
+    def _joint_run(self) -> NestedRun:
+        """Samples and the mass of that density, which have no closed form within walls."""
+        assert self._joint is not None
+        return self._joint[1].sampled()
+
     def prior_residuals(self, u: np.ndarray) -> np.ndarray:
+        """(..., free) -> (..., n), whose squares sum to `prior_chi2`."""
         index, mean, sigma = self.normal
-        return (u[..., index] - mean) / sigma
+        residuals = (u[..., index] - mean) / sigma
+        if self._joint is None:
+            return residuals
+        index, density = self._joint
+        return np.concatenate([residuals, density.residuals(u[..., index])], axis=-1)
 
     def prior_chi2(self, u: np.ndarray) -> np.ndarray:
         """-2 ln of the prior density in the unit cube, but for a constant."""
@@ -155,6 +217,8 @@ class ParameterSpace:
             from scipy.stats import truncnorm  # slow to import, and seldom needed
 
             u[:, index] = truncnorm.ppf(u[:, index], -mean / sigma, (1 - mean) / sigma, mean, sigma)
+        if self._joint is not None:
+            u[:, self._joint[0]] = rng.choice(self._joint_run.u, count)
         return u
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -171,7 +235,7 @@ class ParameterSpace:
 
     def log_prior_mass(self, rng: np.random.Generator) -> tuple[float, float]:
         """ln ∫ exp(-prior_chi2 / 2) over the allowed part of the unit cube, and its standard error."""
-        log_mass = 0.0
+        log_mass = variance = 0.0
         index, mean, sigma = self.normal
         if len(index):
             from scipy.stats import truncnorm
@@ -179,10 +243,16 @@ class ParameterSpace:
             # The normalised density at any one point gives it.
             log_density = truncnorm.logpdf(0.5, -mean / sigma, (1 - mean) / sigma, mean, sigma)
             log_mass = float(np.sum(-np.square((0.5 - mean) / sigma) / 2 - log_density))
-        if not self.constraints:
-            return log_mass, 0.0
-        allowed = tried = 0
-        while allowed < _COUNTED_DRAWS and (tried < MAX_DRAWS or not allowed):
-            allowed += int(self.allowed(self.from_unit(self._draw_unconstrained(_COUNTED_DRAWS, rng))).sum())
-            tried += _COUNTED_DRAWS
-        return log_mass + float(np.log(allowed / tried)), float(np.sqrt(1 / allowed - 1 / tried))
+        if self._joint is not None:
+            log_mass += self._joint_run.log_z
+            variance += self._joint_run.log_z_error**2
+        if self.constraints:
+            allowed = tried = 0
+            while allowed < _COUNTED_DRAWS and (tried < MAX_DRAWS or not allowed):
+                allowed += int(self.allowed(self.from_unit(self._draw_unconstrained(_COUNTED_DRAWS, rng))).sum())
+                tried += _COUNTED_DRAWS
+            # Draws of an earlier posterior repeat its few thousand samples.
+            independent = tried if self._joint is None else min(tried, self._joint_run.ess)
+            log_mass += float(np.log(allowed / tried))
+            variance += (tried / allowed - 1) / independent
+        return log_mass, float(np.sqrt(variance))

@@ -25,6 +25,7 @@ from prof_bayes.storage.surrogates import read_surrogate
 from prof_bayes.studies.ipol import build_surrogate, load_runs
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.references import References
+from prof_bayes.studies.stages import is_result, load_earlier, stage_warnings
 from prof_bayes.surrogate.bayesian.surrogate import BayesianSurrogate
 from prof_bayes.surrogate.fitting import fit_least_squares
 from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate, as_polynomial
@@ -132,11 +133,15 @@ def load_space(
     constraints: Sequence[str] = (),
 ) -> ParameterSpace:
     ranges = {} if limits is None else read_limits(limits, box)
+    earlier = None
+    if priors is not None and is_result(priors):
+        earlier = load_earlier(priors, box)
+        priors = None
     densities = {} if priors is None else read_priors(priors, box)
     for path, entries in ((limits, ranges), (priors, densities)):
         if path is not None and not entries:
             log.warning("warning: %s names no parameter, and has no effect", path)
-    return ParameterSpace.build(box, ranges, densities, constraints)
+    return ParameterSpace.build(box, ranges, densities, constraints, earlier)
 
 
 def load_problem(
@@ -243,7 +248,7 @@ class TargetFiles:
             "measured": selection.measured,
             "errors": spec.errors,
             "left_out": lost | selection.left_out,
-            "warnings": as_notices(selection.warnings),
+            "warnings": (*as_notices(selection.warnings), *stage_warnings(self.space, selection.measured)),
             "sources": _absolute(files),
             "weight_lines": tuple(rule.line.text for rule in self._rules or ()),
             "spec": spec,

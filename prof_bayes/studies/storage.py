@@ -24,12 +24,12 @@ from prof_bayes.storage.problems import problem_bytes, read_problem
 from prof_bayes.storage.specs import spec_from_json
 from prof_bayes.studies.versions import loaded_versions
 
-_NOT_DETAILS = {"format", "version", "inputs", "warning_details", *(field.name for field in fields(Result))}
+_NOT_DETAILS = {"format", "version", "inputs", "carried", "warning_details", *(field.name for field in fields(Result))}
 
 
 def result_files(result: Result) -> dict[str, str | bytes]:
     """The content of each file, by name. Professor's files are at Minuit's point, if there is one."""
-    problem, posterior, summary = result.problem, result.posterior, result.summary()
+    problem, posterior, summary = result.problem, result.whole_posterior, result.summary()
     point = result.point if result.minuit is None else result.minuit.point
     vector, surrogate = problem.space.vector(point), problem.surrogate.for_professor.select(problem.surrogate.finite())
     errors, buffer = surrogate.errors(vector), io.BytesIO()
@@ -38,7 +38,7 @@ def result_files(result: Result) -> dict[str, str | bytes]:
         "summary.json": json_text(summary | {"versions": summary.get("versions") or loaded_versions()}),
         "problem.npz": problem_bytes(problem),
         "point.dat": params_text(result.point),
-        "tune.dat": params_text(point),
+        "tune.dat": params_text(problem.space.whole_point(point)),
         "tune.npy": buffer.getvalue(),
         "ipolhistos.yoda": scatters_text(problem.drawable(surrogate.bins), surrogate.values(vector), errors, errors),
     }
@@ -46,7 +46,7 @@ def result_files(result: Result) -> dict[str, str | bytes]:
         files["results.txt"] = _results_text(problem, result.minuit)
     if posterior is not None:
         files["mode.dat"] = params_text(posterior.mode)
-        files["samples.csv"] = samples_text(problem.space.names, posterior.samples)
+        files["samples.csv"] = samples_text(posterior.space.names, posterior.samples)
     return files
 
 
@@ -104,11 +104,16 @@ def load_result(path: FilePath) -> Result:
         spec = spec_from_json(summary["spec"]) if "spec" in summary else None
         if spec is not None:
             problem = replace(problem, spec=spec.target, surrogate=replace(problem.surrogate, spec=spec.surrogate))
+        carried = None
         if "posterior" in summary:
             stored = {f.name: summary["posterior"][f.name] for f in fields(Posterior) if f.name in summary["posterior"]}
             if "budget" in stored:
                 stored["budget"] = ErrorBudget(**stored["budget"])
-            posterior = Posterior(problem.space, read_samples(directory / "samples.csv", problem.space.names), **stored)
+            space = problem.space
+            samples, others = np.hsplit(read_samples(directory / "samples.csv", space.whole.names), [len(space.names)])
+            stored["mode"] = {name: stored["mode"][name] for name in space.names}
+            posterior = Posterior(space, samples, **stored)
+            carried = others if others.size else None
         return Result(
             summary["method"],
             problem,
@@ -121,6 +126,7 @@ def load_result(path: FilePath) -> Result:
             notices_from_json(summary),
             {key: value for key, value in summary.items() if key not in _NOT_DETAILS},
             spec,
+            carried,
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"is damaged, or not from prof2-bayes ({error!r})", directory / "summary.json") from None

@@ -12,6 +12,7 @@ from prof_bayes.model.spec import MinuitOptions, SamplerOptions, TuneSpec
 from prof_bayes.stats.diagnostics import diagnose
 from prof_bayes.stats.matrices import within_precision
 from prof_bayes.studies.recipes import GENERATOR, recipe_of_problem
+from prof_bayes.studies.stages import with_carried
 
 SAMPLERS = ("nested", "mcmc", "none")
 
@@ -57,7 +58,7 @@ def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> 
     problem = result.problem
     recipe = recipe_of(live.generator) if live and isinstance(method, LiveMethod) else recipe_of_problem(problem)
     generator = {} if recipe is None else {GENERATOR: recipe.to_json()}
-    return replace(
+    result = replace(
         result,
         seed=spec.seed,
         spec=replace(spec, target=problem.spec),
@@ -66,3 +67,4 @@ def run_method(target: OpenTarget, spec: TuneSpec, live: Live | None = None) -> 
         warnings=(*problem.warnings, *result.warnings),
         details={**diagnose(problem, result.point, result.widths), **generator, **result.details},
     )
+    return with_carried(result)

@@ -108,6 +108,9 @@ def result_text(result: "Result") -> str:
         lines.append(f"posterior: {posterior_text(result.posterior)}")
     fits = goodness_text(result.details) if "observables" in result.details else ""
     parts = [fits, left_out_text(problem.left_out), "\n".join(lines), table(*parameter_rows(result))]
+    if carried := [name for name in result.point if name not in problem.space.names]:
+        rows = ([name, with_error(result.point[name], result.widths[name])] for name in carried)
+        parts.append(table(["carried from the earlier tune", ""], rows))
     return "\n\n".join(part for part in parts if part)
 
 

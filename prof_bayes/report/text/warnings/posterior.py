@@ -48,5 +48,19 @@ def sole_source(name: str, path: str) -> str:
     return f"{path} fixes {name} nearly alone, so no other observable checks it"
 
 
+def counted_twice(*paths: str) -> str:
+    return (
+        f"the prior's own tune was fitted to these too, so they count twice and the intervals are too narrow: "
+        f"{abridge(paths, 3)}. Give them weight 0"
+    )
+
+
+def similar_names(earlier: str, own: str) -> str:
+    return (
+        f"the earlier tune's {earlier} is carried along as another parameter than {own}: "
+        "if they are the same, spell them alike in both"
+    )
+
+
 def all_fixed() -> str:
     return "every parameter is fixed, so there is no posterior"
