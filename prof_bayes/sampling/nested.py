@@ -84,7 +84,7 @@ def _walk_above(mover: Mover, live: Points, threshold: float) -> Points:
         proposed = mover.steps(live)
         inside = proposed.log_ratio() > threshold
         live = live.moved_to(proposed, inside)
-        accepted += inside.sum()
+        accepted += int(inside.sum())
     mover.adapt_stride(accepted / (moves * len(live)))
     return live
 

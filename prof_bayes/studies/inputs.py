@@ -25,7 +25,7 @@ from prof_bayes.storage.surrogates import read_surrogate
 from prof_bayes.studies.ipol import build_surrogate, load_runs
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.references import References
-from prof_bayes.studies.stages import is_result, load_earlier, stage_warnings
+from prof_bayes.studies.stages import is_result, load_earlier, prior_files, stage_warnings
 from prof_bayes.surrogate.bayesian.surrogate import BayesianSurrogate
 from prof_bayes.surrogate.fitting import fit_least_squares
 from prof_bayes.surrogate.polynomial_surrogate import PolynomialSurrogate, as_polynomial
@@ -241,7 +241,7 @@ class TargetFiles:
             "references": reference_files(spec.references, bins.histograms),
             "weights": [None if spec.weights is None else weights_file(spec.weights)],
             "limits": [spec.limits],
-            "priors": [spec.priors],
+            "priors": prior_files(spec.priors),
         }
         return {
             "space": self.space,

@@ -25,6 +25,11 @@ def is_result(path: FilePath) -> bool:
     return os.path.isdir(result_directory(path))
 
 
+def prior_files(path: FilePath | None) -> list[FilePath | None]:
+    """The input file behind `--priors`, which the new result must not replace."""
+    return [result_directory(path) / "summary.json" if path is not None and is_result(path) else path]
+
+
 def load_earlier(path: FilePath, names: Collection[str]) -> EarlierTune:
     """The result at `path`, as the prior of a tune of the parameters `names`."""
     result = load_result(path)

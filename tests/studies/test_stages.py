@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from support import polynomial_problem
+from support import LEP, needs_data, needs_yoda, polynomial_problem
 
 import prof_bayes as pb
 from prof_bayes.formats.params import read_params
@@ -160,3 +160,14 @@ def test_data_fitted_twice_and_names_spelt_otherwise_are_flagged(tmp_path):
     twice, spelling = map(str, stage_warnings(space, problem.measured))
     assert "count twice" in twice and "StringZ:aLund" in spelling
     assert not stage_warnings(load_space({"c": (0, 1)}, priors=tmp_path), problem.measured)
+
+
+@needs_data
+@needs_yoda
+def test_a_stage_does_not_replace_its_own_prior(tmp_path):
+    files = LEP / "professor/ipol.dat", LEP / "ref"
+    saved(pb.load_problem(*files), tmp_path)
+    before = (tmp_path / "summary.json").read_text()
+    with pytest.raises(pb.InputError, match="input"):
+        saved(pb.load_problem(*files, priors=tmp_path), tmp_path)
+    assert (tmp_path / "summary.json").read_text() == before
