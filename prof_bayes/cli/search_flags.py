@@ -13,10 +13,15 @@ DEFAULT_EVENTS = SearchOptions.events
 
 def add_search_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the objective, and Bayesian optimisation").add_argument
-    add("--objective", choices=("professor", "paper"), default="professor", help="paper takes the lower errors")
+    add(
+        "--objective", choices=("professor", "paper"),
+        help="the O that scores runs (default: professor; paper takes the lower errors). Given this, --floor or --cut, "
+        "a search minimises O, and otherwise it seeks the default tune",
+    )  # fmt: skip
     add("--floor", type=float, metavar="X", help="errors below X become 1 (default: 0, or 1e-3 with paper)")
     add("--cut", type=float, metavar="X", help="leave out histograms whose data sum to less (default: none)")
     add("--budget", type=at_least(1), metavar="EVENTS", help="all events to spend (default: 5 times --events)")
+    add("--confirm", type=at_least(0), metavar="EVENTS", help="size of the confirming run (default: up to --events)")
     add(
         "--acquisition", choices=("bins", "ei", "qnei"), default="bins",
         help="bins (the default) models every bin; ei and qnei model O alone, as arXiv:2505.11675 does",
@@ -25,14 +30,22 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def objective_from(args: argparse.Namespace, errors: ErrorModel) -> ObjectiveOptions:
-    return ObjectiveOptions(args.objective, args.floor, args.cut, errors.theory_error, errors.correlation)
+    return ObjectiveOptions(
+        args.objective or "professor", args.floor, args.cut, errors.theory_error, errors.correlation
+    )
 
 
 def search_from(args: argparse.Namespace) -> SearchOptions:
     if args.runs and args.acquisition == "bins":
         raise InputError("--runs goes with --acquisition ei or qnei")
     events = events_from(args, DEFAULT_EVENTS)
-    objective = objective_from(args, problem_flags.errors_from(args))
+    asked = any(value is not None for value in (args.objective, args.floor, args.cut))
     return SearchOptions(
-        args.budget or 5 * events, events, args.acquisition, objective, args.runs or SearchOptions.runs, args.seed
+        budget=args.budget or 5 * events,
+        events=events,
+        acquisition=args.acquisition,
+        objective=objective_from(args, problem_flags.errors_from(args)) if asked else None,
+        runs=args.runs or SearchOptions.runs,
+        seed=args.seed,
+        confirm=args.confirm,
     )

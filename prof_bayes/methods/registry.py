@@ -46,6 +46,6 @@ METHODS: Registry[SurrogateMethod | LiveMethod] = Registry(
         "minuit": "prof_bayes.methods.minuit:METHOD",
         "nested": "prof_bayes.methods.nested:METHOD",
         "mcmc": "prof_bayes.methods.mcmc:METHOD",
-        "bayesopt": "prof_bayes.methods.bayesopt_method:METHOD",
+        "bayesopt": "prof_bayes.methods.search.method:METHOD",
     },
 )

@@ -94,17 +94,30 @@ class ObjectiveOptions:
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """`budget` includes the confirming run of `events`, the size at which the objective is meant.
+    """`budget` includes the confirming run of `confirm` events. `events` is the size of run for which O is meant.
 
-    `runs` is how many equal runs `ei` and `qnei` divide the rest into: the paper's set-up has 175.
+    An `objective` of None seeks the default tune, the posterior's mode; `ei` and `qnei` then take Professor's O.
+    `runs` is how many equal runs those two make: the paper's set-up has 175. `earlier` are runs to start from, and
+    `fill` the values of parameters that they lack. `ranges` hold the first runs, if less than the limits should.
     """
 
     budget: int
     events: int = 250_000
     acquisition: str = "bins"
-    objective: ObjectiveOptions = ObjectiveOptions()
+    objective: ObjectiveOptions | None = None
     runs: int = 175
     seed: int = 0
+    confirm: int | None = None
+    earlier: tuple[FilePath, ...] = ()
+    fill: dict[str, float] = field(default_factory=dict)
+    ranges: dict[str, tuple[float, float]] | None = None
+
+    @property
+    def confirming_events(self) -> int:
+        """Unless given: `events`, but for the default search no more than a twentieth of the budget."""
+        if self.confirm is not None:
+            return self.confirm
+        return min(self.events, self.budget // 20) if self.acquisition == "bins" else self.events
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,12 @@ def spec_from_json(record: dict[str, Any]) -> TuneSpec:
         surrogate=SurrogateSpec(**surrogate),
         minuit=MinuitOptions(**record["minuit"]),
         sampler=SamplerOptions(**record["sampler"]),
-        search=search and SearchOptions(**search | {"objective": ObjectiveOptions(**search["objective"])}),
+        search=search and _search_from_json(tupled(search)),
         professor=record["professor"],
     )
+
+
+def _search_from_json(record: dict[str, Any]) -> SearchOptions:
+    objective = record["objective"] and ObjectiveOptions(**record["objective"])
+    ranges = record.get("ranges") and {name: tuple(span) for name, span in record["ranges"].items()}
+    return SearchOptions(**record | {"objective": objective, "ranges": ranges})

@@ -1,6 +1,7 @@
 """From a live generator and a user's files to an optimised point, with a posterior round it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from prof_bayes.errors import FilePath
 from prof_bayes.formats.limits import Ranges
@@ -29,10 +30,11 @@ def optimize(
     filter_errors: bool = False,
     hold_out: Sequence[str] = (),
 ) -> Result:
-    """Search `ranges`, keeping the runs in `runs_directory`, where the same call resumes.
+    """Search from `ranges`, keeping the runs in `runs_directory`, where the same call resumes.
 
-    The other arguments are `load_problem`'s. `errors` is for the posterior, `options.objective` for the search.
+    The other arguments are `load_problem`'s. A range that the data push against is widened as far as `limits`, or else
+    as far as the generator's own.
     """
     target = target_spec(references, weights, limits, priors, constraints, errors, filter_errors, hold_out)
-    spec = TuneSpec("bayesopt", options.seed, target, search=options)
+    spec = TuneSpec("bayesopt", options.seed, target, search=replace(options, ranges=dict(ranges)))
     return run_method(TargetFiles(target, ranges), spec, Live(generator, runs_directory, workers or Workers()))

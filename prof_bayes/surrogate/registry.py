@@ -23,6 +23,7 @@ SURROGATES: Registry[SurrogateKind] = Registry(
     "surrogate",
     {
         "bayesian": "prof_bayes.surrogate.bayesian.kind:BAYESIAN",
+        "bayesian-with-constants": "prof_bayes.surrogate.with_constants:WITH_CONSTANTS",
         "polynomial": "prof_bayes.surrogate.fitting:POLYNOMIAL",
     },
 )

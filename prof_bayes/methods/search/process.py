@@ -1,4 +1,4 @@
-"""The search of arXiv:2505.11675: one Gaussian process on the objective, through BoTorch."""
+"""One Gaussian process on the objective, through BoTorch."""
 
 import warnings
 from collections.abc import Callable, Iterator

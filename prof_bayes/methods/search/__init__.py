@@ -1,0 +1,1 @@
+"""The method `bayesopt`: a tune against a live generator, within a budget of events."""

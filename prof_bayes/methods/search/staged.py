@@ -1,0 +1,104 @@
+"""The default search: fit every bin, move the window, and run where the tune gains most."""
+
+import numpy as np
+
+from prof_bayes.errors import InputError
+from prof_bayes.generate.designs import unit_design
+from prof_bayes.methods.search.campaign import Campaign
+from prof_bayes.methods.search.estimate import estimate, settled
+from prof_bayes.methods.search.outcome import Outcome, Step
+from prof_bayes.methods.search.placement import PointError
+from prof_bayes.methods.search.schedule import Stage
+from prof_bayes.methods.search.scoring import Score, one_event_error
+from prof_bayes.methods.search.window import Window
+from prof_bayes.model.spec import SearchOptions
+from prof_bayes.progress import log
+
+# More events change nothing once the expected excess in χ² is below this for each parameter, or this share of χ².
+NEGLIGIBLE_PER_PARAMETER = 0.05
+NEGLIGIBLE_SHARE = 1e-3
+# This share of each stage is spread evenly, as a check on what the surrogate takes for granted.
+_SPREAD_SHARE = 0.25
+_CANDIDATES = 256
+# Candidates are spread over the window, and over copies of it that are scaled about the best point.
+_SCALES = (1.3, 1.0, 0.6, 0.25)
+
+
+def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], options: SearchOptions) -> Outcome:
+    """Spend the stages, or fewer if more events would change nothing."""
+    window = _after_earlier_runs(campaign, window, options.seed)
+    # Runs at the points of the earlier ones would repeat their events.
+    salt = 0 if campaign.earlier is None else len(campaign.earlier)
+    points = window.points(_spread(window, stages[0].runs, [options.seed, salt, 0]))
+    point = None
+    history: list[Step] = []
+    for number, stage in enumerate(stages):
+        campaign.add(f"{number:03}", points, stage.events)
+        found = estimate(campaign.all_runs(), window, campaign.target, point, options.seed)
+        problem, own = found.problem, campaign.own_runs()
+        score = Score(campaign.objective, problem.data, options.events)
+        aim = found.posterior
+        if options.objective is not None:
+            near = aim.point if point is None else point
+            aim = score.minimum(problem, one_event_error(own, problem.data, window.box, near), near, options.seed)
+        point = np.clip(aim.point, problem.space.low, problem.space.high)
+
+        error = PointError(aim)
+        excess = error.excess()
+        expected = score.expected(problem.model.values(point), one_event_error(own, problem.data, window.box, point))
+        named = problem.space.named(point)
+        history.append(
+            Step(events=campaign.spent, objective=expected, point=named, excess=excess, ranges=window.box.ranges)
+        )
+        log.info(
+            "Stage %d of %d, %d events: O = %.4g is expected at the best point, and the runs' noise adds %.3g to χ²",
+            *(number + 1, len(stages), campaign.spent, expected, excess),
+        )
+        if number + 1 == len(stages):
+            break
+
+        following = found.next_window(point)
+        negligible = max(NEGLIGIBLE_PER_PARAMETER * window.box.dimension, NEGLIGIBLE_SHARE * error.chi2)
+        if excess < negligible and found.holds and following.box.ranges == window.box.ranges:
+            return Outcome(point, found, history, stopped_early=True)
+        window = following
+        coming = stages[number + 1]
+        run_error = one_event_error(own, aim.likelihood.problem.data, window.box, point) / np.sqrt(coming.events)
+        spread, candidates = _candidates(campaign, window, point, coming.runs, [options.seed, salt, number + 1])
+        # Where the polynomial does not hold, it cannot tell which runs would help.
+        even = int(_SPREAD_SHARE * coming.runs) if found.holds else coming.runs
+        points = error.best_runs(spread[:even], candidates, coming.runs - len(spread[:even]), run_error)
+    return Outcome(point, found, history)
+
+
+def _after_earlier_runs(campaign: Campaign, window: Window, seed: int) -> Window:
+    """Where the earlier runs say that new ones belong, if they alone can be fitted in all the free parameters."""
+    earlier = campaign.earlier
+    if earlier is None or not np.ptp(earlier.points, axis=0)[window.box.free].all():
+        return window
+    try:
+        found = settled(earlier, window, campaign.target, None, seed)
+    except InputError:  # too few, or of other histograms: they are pooled with the first stage all the same
+        return window
+    return found.next_window(found.posterior.point)
+
+
+def _spread(window: Window, count: int, seed: list[int]) -> np.ndarray:
+    return unit_design(count, window.box.dimension, window.allowed, "sobol", seed)
+
+
+def _candidates(
+    campaign: Campaign, window: Window, point: np.ndarray, count: int, seed: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points spread over the window, and others to choose from. None is nearer to a failed run than to a sound one."""
+    size = max(_CANDIDATES, 2 * count)
+    spread, *others = np.split(_spread(window, size * (1 + len(_SCALES)), seed), 1 + len(_SCALES))
+    centre = window.box.to_unit(point)
+    scaled = np.vstack([centre + scale * (units - centre) for scale, units in zip(_SCALES, others, strict=True)])
+
+    def usable(units: np.ndarray) -> np.ndarray:
+        points = window.points(units)[window.allowed(units)]
+        promising = campaign.promising(points, window.box)
+        return points[promising] if promising.any() else points
+
+    return usable(spread), usable(scaled)
