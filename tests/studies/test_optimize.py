@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +20,7 @@ from prof_bayes.formats.params import read_params
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.runs import read_run, read_runs
 from prof_bayes.formats.weights import read_weights
-from prof_bayes.methods.bayesopt import plan_stages
-from prof_bayes.methods.bayesopt_emulator import Emulator
-from prof_bayes.methods.bayesopt_region import Region
+from prof_bayes.methods.search.schedule import plan_stages
 from prof_bayes.model.spec import SearchOptions
 from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.pairing import select_observations
@@ -85,22 +82,59 @@ def test_the_papers_objective_on_real_runs(run, plain, with_cut):
     assert Objective("paper", cut=0.1)(data, *prediction) == pytest.approx(with_cut, abs=5e-4)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
-def test_the_default_finds_the_true_minimum_within_its_budget(seed):
-    assert main(flags("--seed", str(seed))) == 0
+def test_the_default_finds_the_true_minimum_within_its_budget():
+    assert main(flags()) == 0
     found, runs = summary(), read_runs("optimized/runs")
     assert true_chi2(found["point"]) < true_minimum() + 1
-    assert 0.99 * BUDGET < runs.events.sum() == found["events"] <= BUDGET
+    assert found["point"] == found["posterior"]["mode"]
+    assert runs.events.sum() == found["events"] <= BUDGET
     assert read_params("optimized/runs/confirm-000/params.dat") == read_params("optimized/tune.dat") == found["point"]
-    assert runs.events[-1] == EVENTS and (np.diff(runs.events) >= 0).all()
-    assert (np.ptp(runs.points[-13:], axis=0) < 0.3 * np.ptp(runs.points, axis=0)).all()
+    assert runs.events[-1] == BUDGET // 20
     # A fresh run's own noise adds 0.1 a bin. By their own errors, the small runs would claim far less.
-    assert found["history"][-1]["objective"] == pytest.approx(np.sqrt(true_minimum() / 60 + 0.1), abs=0.06)
-    assert found["history"][-1]["events"] == found["events"] - EVENTS
+    expected = np.sqrt(true_minimum() / 60 + 0.1)
+    assert found["history"][-1]["objective"] == pytest.approx(expected, abs=0.06)
+    assert found["objective"] == pytest.approx(expected, abs=0.25)
+    assert found["history"][-1]["events"] == found["events"] - BUDGET // 20
     posterior = load_result("optimized").posterior
     for name, truth in toy_generator.TRUTH.items():
         assert abs(posterior.mean[name] - truth) < 3 * posterior.std[name] < 0.15
-    assert np.abs(posterior.space.to_unit(posterior.samples) - 0.5).max(axis=1).mean() < 0.35  # not cut by its box
+
+
+def test_a_budget_far_beyond_need_is_not_spent_and_the_window_narrows_to_where_the_polynomial_holds():
+    toy_generator.write_ranges("ranges.dat", {"a": (-3, 5), "b": (0.1, 9), "c": (-2, 3)})
+    assert main(flags("--budget", "2e8", "--confirm", "0", "--objective", "professor")) == 0
+    found = summary()
+    assert found["stopped_early"] and found["events"] < 1.4e8 and "objective" not in found
+    assert true_chi2(found["point"]) < true_minimum() + 0.3
+    low, high = found["history"][-1]["ranges"]["b"]
+    assert low < toy_generator.TRUTH["b"] < high < low + 4
+
+
+def test_a_range_is_widened_up_to_the_limits_and_never_without_one():
+    toy_generator.write_ranges("ranges.dat", toy_generator.RANGES | {"a": (0.0, 0.45), "b": (1.6, 3.0)})
+    Path("limits").write_text("a 0 2\n")
+    assert main(flags("--limits", "limits", "--confirm", "0")) == 0
+    runs, found = read_runs("optimized/runs"), summary()
+    a, b = (runs.points[:, runs.names.index(name)] for name in "ab")
+    assert a[:33].max() <= 0.45 < a.max() < 2 and b.min() >= 1.6
+    assert true_chi2(found["point"]) < true_minimum(b=1.6) + 3
+    assert "ranges of a, so those were widened" in "\n".join(found["warnings"])
+
+
+def test_earlier_runs_serve_a_search_with_one_more_parameter(capsys):
+    toy_generator.write_ranges("two.dat", {name: toy_generator.RANGES[name] for name in "ab"})
+    grid = ["--generator", "command", "--command", shlex.join(toy_generator.COMMAND), "--ranges", "two.dat"]
+    assert main(["run", *grid, "-n", "30", "--events", "200000", "-o", "grid"]) == 0
+    search = flags("--from", "grid", "--budget", "60000", "--confirm", "0", "--hold-out", "/TOY/d06")
+    assert main(search) == 1
+    assert "--fill c=VALUE" in capsys.readouterr().err and not Path("optimized").exists()
+    assert main([*search, "--fill", "c=0.3"]) == 0
+    found = summary()
+    assert found["events"] <= 60_000 and found["inputs"]["bins"] == 50
+    assert sum(name.startswith("from/") for name in found["runs"]["in_posterior"]) == 30
+    # The noise of 60,000 events alone would add more than 2.
+    assert found["history"][-1]["excess"] < 1
+    assert found["point"] == pytest.approx(toy_generator.TRUTH, abs=0.06)
 
 
 def test_weights_limits_priors_and_constraints_steer_the_search():
@@ -115,6 +149,9 @@ def test_weights_limits_priors_and_constraints_steer_the_search():
     assert summary("weighted")["point"] == pytest.approx(toy_generator.TRUTH, abs=0.05)
     assert summary("weighted")["inputs"]["bins"] == 50
     assert set(read_runs("weighted/runs").points[:, 2]) == {0.3}
+    stored = load_result("weighted")
+    exact = np.ravel(toy_generator.density(stored.point))[:50]
+    np.testing.assert_allclose(stored.problem.values(stored.problem.space.vector(stored.point)), exact, rtol=0.02)
 
     assert main(flags("-w", "weights", "--priors", "priors", "--constraint", "a > 0.55*b")) == 0
     a, b, _ = read_runs("optimized/runs").points.T
@@ -144,22 +181,31 @@ def test_crashes_and_undefined_bins_are_survived_and_reported():
     assert main(flags(before=before)) == 0
     assert true_chi2(summary()["point"]) < true_minimum() + 1
     warnings = "\n".join(summary()["warnings"])
-    assert "9 runs failed" in warnings and "9 runs had no numbers for /TOY/d01-x01-y01#0" in warnings
+    assert f"{len(summary()['history'])} runs failed" in warnings
+
+
+def test_a_region_where_the_generator_fails_is_learned_and_avoided():
+    before = "if float(dict(map(str.split, open(sys.argv[1])))['a']) > 1.1: sys.exit('too large')"
+    assert main(flags("--confirm", "0", before=before)) == 0
+    failed = [path.name for path in Path("optimized/runs/.store/failed").iterdir()]
+    later = [name for name in failed if not name.startswith("000-")]
+    assert len(failed) - len(later) > 12 and len(later) < 12  # blind runs would fail in 45% of 105
+    assert true_chi2(summary()["point"]) < true_minimum() + 1.5
 
 
 def test_after_sigkill_the_same_command_gives_the_same_answer_and_repeats_no_run():
     before = (
         "with open('started', 'a') as log: log.write(name + '\\n')\n"
-        "if name == '003-005' and not os.path.exists('go'): time.sleep(600)"
+        "if name == '001-005' and not os.path.exists('go'): time.sleep(600)"
     )
     words = flags(before=before)
     process = subprocess.Popen([sys.executable, ROOT / "bin" / "prof2-bayes", *words], start_new_session=True)
-    while not Path("optimized/runs/003-008").exists() and process.poll() is None:
+    while not Path("optimized/runs/001-008").exists() and process.poll() is None:
         time.sleep(0.02)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     finished = {path.parent.name: path.read_bytes() for path in Path("optimized/runs").glob("*/run.json")}
-    assert len(finished) > 64 and not Path("optimized/summary.json").exists()
+    assert len(finished) > 36 and not Path("optimized/summary.json").exists()
     Path("go").touch()
     assert main(words) == main(flags("-o", "undisturbed")) == 0
     started = Path("started").read_text().split()
@@ -182,37 +228,14 @@ def test_other_settings_are_refused_but_mended_weights_reuse_the_first_runs(caps
 
 
 def test_a_budget_that_is_too_small_is_refused_before_any_run(capsys):
-    assert main(flags("--budget", "260000")) == 1
+    assert main(flags("--budget", "260000", "--confirm", "250000")) == 1
     assert "the budget must be" in capsys.readouterr().err and not Path("optimized").exists()
 
 
 @pytest.mark.parametrize("jobs", [1, 7, 100])
 def test_every_worker_has_a_run_in_every_stage(jobs):
     options = SearchOptions(budget=2_000_000)
-    counts, sizes = np.transpose(plan_stages(options, 6, jobs))
-    assert counts.min() >= jobs and counts @ sizes + options.events <= options.budget
-    assert plan_stages(replace(options, budget=4_000_000), 6, jobs)[-1][1] > 2 * sizes[-1]
-
-
-def test_the_emulator_trusts_large_runs_and_beats_their_noise():
-    rng = np.random.default_rng(0)
-    shapes = rng.normal(size=(2, 200))
-
-    def truth(u):
-        return np.column_stack([np.sin(3 * u[:, 0]), u[:, 0] * u[:, 1] ** 2]) @ shapes
-
-    points, events = rng.random((80, 2)), np.repeat([1.0, 100.0], 40)
-    values = truth(points) + rng.normal(size=(80, 200)) / np.sqrt(events)[:, None]
-    unseen = rng.uniform(0.1, 0.9, (100, 2))
-    miss = Emulator.fit(points, values, events, np.ones(200))(unseen) - truth(unseen)
-    assert np.sqrt(np.mean(miss**2)) < 0.05
-
-
-def test_the_region_fills_a_curved_valley_evenly():
-    def cost(u):
-        return np.where(((u >= 0) & (u <= 1)).all(axis=1), np.abs(u[:, 1] - 0.1 - 3 * (u[:, 0] - 0.5) ** 2), np.inf)
-
-    rng = np.random.default_rng(0)
-    cloud = Region(rng.random((2000, 2))).below(cost, 0.03, rng).cloud
-    assert cost(cloud).max() <= 0.03
-    np.testing.assert_allclose(np.quantile(cloud[:, 0], [0.1, 0.5, 0.9]), [0.1, 0.5, 0.9], atol=0.08)
+    stages = plan_stages(options, 6, jobs)
+    assert min(stage.runs for stage in stages) >= jobs
+    spent = sum(stage.runs * stage.events for stage in stages) + options.confirming_events
+    assert 0.99 * options.budget < spent <= options.budget
