@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     data.add_argument("-R", "--rivet", action="store_true", help="or against Rivet's reference data")
     group = add_fit_flags(parser)
     group.add_argument("--auto-omin", type=at_least(0), default=1, metavar="N", help="lowest order (default: 1)")
-    group.add_argument("--auto-omax", type=at_least(0), default=4, metavar="N", help="highest order (default: 4)")
+    group.add_argument("--auto-omax", type=at_least(0), metavar="N", help="highest order (least squares: 4)")
     group.add_argument("--auto-nit", type=at_least(1), default=10, metavar="N", help="folds (default: 10)")
     group.add_argument("--auto-split", type=float, default=0.1, metavar="F", help="share held out (default: 0.1)")
     group.add_argument("--summ", default="", metavar="TEXT", help="a summary for the file's header")

@@ -43,7 +43,7 @@ class FitOptions:
     errors: str = "median"
     error_order: int | None = None
     min_order: int = 1
-    max_order: int = 4
+    max_order: int | None = None
     folds: int = 10
     split: float = 0.1
     median_filter: float | None = None
@@ -52,7 +52,8 @@ class FitOptions:
     def __post_init__(self) -> None:
         if self.fit not in (None, *FITS) or self.errors not in ERROR_MODES:
             raise InputError(f"the fit is one of {', '.join(FITS)}, and the errors of {', '.join(ERROR_MODES)}")
-        if not (0 < self.split < 1 and self.folds >= 1 and 0 <= self.min_order <= self.max_order):
+        highest = self.min_order if self.max_order is None else self.max_order
+        if not (0 < self.split < 1 and self.folds >= 1 and 0 <= self.min_order <= highest):
             raise InputError("the order search needs 0 < split < 1, a trial or more, and 0 <= omin <= omax")
 
 

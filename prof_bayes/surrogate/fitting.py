@@ -17,6 +17,8 @@ from prof_bayes.surrogate.registry import SurrogateKind
 from prof_bayes.surrogate.regression import Design
 from prof_bayes.surrogate.validation import validate
 
+HIGHEST_ORDER = 4  # that cross-validation tries, as in Professor
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -69,7 +71,8 @@ def cross_validate(runs: Runs, options: FitOptions, seed: int = 0) -> list[Trial
     count = min(options.folds, len(runs))
     folds = [np.roll(shuffled, -(fold * len(runs) // count))[:held] for fold in range(count)]
     trials: list[Trial] = []
-    for order in range(lowest, (options.max_order if options.order is None else options.order) + 1):
+    highest = max(HIGHEST_ORDER, lowest) if options.max_order is None else options.max_order
+    for order in range(lowest, (highest if options.order is None else options.order) + 1):
         size = comb(len(runs.names) + order, order)
         needed = size + (2 if trials else 0)
         if needed > len(runs) - held or size > min(MAX_COEFFICIENTS, MAX_TABLE // len(runs.bins)):

@@ -78,7 +78,7 @@ def test_a_value_that_its_error_cannot_explain_is_left_out_and_listed():
 
 def test_logarithms_are_taken_where_they_help():
     assert pb.build_surrogate(Grid(response=0.6).make(0)[0]).model.logarithmic.all()
-    assert not pb.build_surrogate(Toy().runs(noise=1e-4)).model.logarithmic.any()
+    assert not pb.build_surrogate(Toy().runs(noise=1e-4), pb.FitOptions(2)).model.logarithmic.any()
 
 
 def test_exact_runs_are_reproduced():

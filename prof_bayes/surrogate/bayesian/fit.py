@@ -23,7 +23,7 @@ _LARGEST_STEP = 3.0
 
 def default_order(dimension: int) -> int:
     """As high as is cheap: the prior, not the order, keeps the fit from following noise."""
-    for order, most_terms in ((5, 130), (4, 130), (3, 460)):
+    for order, most_terms in ((6, 130), (5, 130), (4, 130), (3, 460)):
         if comb(dimension + order, order) <= most_terms:
             return order
     return 2

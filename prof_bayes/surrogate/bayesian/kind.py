@@ -34,7 +34,8 @@ def fit_bayesian(runs: Runs, options: FitOptions, seed: int = 0) -> BayesianSurr
     dimension = len(runs.names)
     order = options.order
     if order is None:
-        order = min(max(default_order(dimension), options.min_order), options.max_order)
+        order = max(default_order(dimension), options.min_order)
+        order = order if options.max_order is None else min(order, options.max_order)
     if order < 1 or coefficient_count(dimension, order, bins=len(runs.bins)) > MAX_TERMS:
         raise InputError(
             f"order {order} in {dimension} parameters: this fit takes order 1 or more, and {MAX_TERMS} terms at most"

@@ -15,12 +15,16 @@ DEGREE_FALLOFF = 0.1
 # How many bins' worth of evidence it takes to move a prior halfway.
 _INERTIA_OF_VARIANCES = 1.0
 _INERTIA_OF_COMBINATIONS = 10.0
+# Standard deviations that noise does not reach in one of some hundred terms.
+_CLEAR = 4.0
+_LEAST_VARIANCE = 1e-10
 
 
 def first_variances(design: Design, shares: np.ndarray) -> np.ndarray:
     """(terms): each term's prior variance, the product of its parameters' `shares` of the linear response."""
     powers = design.exponents
-    return np.prod(shares**powers, axis=1) * DEGREE_FALLOFF ** powers.sum(axis=1)
+    variances = np.prod(shares**powers, axis=1) * DEGREE_FALLOFF ** powers.sum(axis=1)
+    return np.maximum(variances / variances.max(), _LEAST_VARIANCE)
 
 
 def response_shares(slopes: np.ndarray, runs: int) -> np.ndarray:
@@ -67,7 +71,8 @@ def learned_variances(spectrum: Spectrum, solution: Solution) -> np.ndarray:
     variances = np.diag(spectrum.root) ** 2
     standardised = spectrum.axes @ solution.amplitudes / np.sqrt(solution.signal * solution.noise)
     found = np.square(standardised).sum(axis=1)
-    expected = np.square(spectrum.axes) @ spectrum.shrinkage(solution.signal).sum(axis=1)
+    measured = np.square(spectrum.axes) @ spectrum.shrinkage(solution.signal)  # how well, by term and bin
+    expected = measured.sum(axis=1)
     powers = spectrum.design.exponents
     degrees = powers.sum(axis=1)
     families = [degrees == degree for degree in np.unique(degrees)]
@@ -78,8 +83,13 @@ def learned_variances(spectrum: Spectrum, solution: Solution) -> np.ndarray:
         inertia = 3 * _INERTIA_OF_VARIANCES
         factors[family] *= (found[family].sum() + inertia) / (expected[family] @ factors[family] + inertia)
     factors *= (found + _INERTIA_OF_VARIANCES) / (expected * factors + _INERTIA_OF_VARIANCES)
+    # A term whose variance is far too small is hardly measured, and that rule would leave it there. Newton's
+    # step on the marginal likelihood lifts it at once, where the bins show it clearly.
+    information = np.maximum(np.square(measured).sum(axis=1), 1e-300)
+    clear_surplus = found - expected - _CLEAR * np.sqrt(2 * information)
+    factors = np.where(clear_surplus > 0, np.maximum(factors, 1 + clear_surplus / information), factors)
     learned = variances * factors
-    return np.maximum(learned / learned.max(), 1e-12)
+    return np.maximum(learned / learned.max(), _LEAST_VARIANCE)
 
 
 def learned_root(spectrum: Spectrum, solution: Solution) -> np.ndarray:
