@@ -7,15 +7,17 @@ from pathlib import Path
 from types import MappingProxyType
 
 from prof_bayes.errors import FilePath, InputError
-from prof_bayes.formats.tex import tex_fault
+from prof_bayes.formats.tex import split_math, tex_fault
 from prof_bayes.formats.text import Line, read_lines
 from prof_bayes.model.bins import abridge
 from prof_bayes.progress import log
 
 SHIPPED = Path(__file__).parent.parent / "share" / "labels"
-MAX_LABEL_LETTERS = 200
+MAX_LINE_LETTERS = 400
 
-_ENTRY = re.compile(r"(?P<name>[^\s=]+?)(\s*=\s*|[:,]?\s+)(?P<symbol>.*?)(\s*\[(?P<unit>[^\[\]]*)\])?")
+_ENTRY = re.compile(r"(?P<name>[^\s=]+?)(\s*=\s*|[:,;]?\s+)(?P<symbol>.*?)([,;]?\s*\[(?P<unit>[^\[\]]*)\])?")
+# What is left of a unit that lacks its brackets, or one of them.
+_SECOND_COLUMN = re.compile(r"\t|\S\s{2,}\S|\$[,;]|\[[^\]]*$")
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,13 @@ def read_labels(path: FilePath, names: Collection[str] = ()) -> dict[str, Parame
 
 
 def _parse(line: Line) -> tuple[str, ParameterLabel]:
-    if len(line.text) > 2 * MAX_LABEL_LETTERS:
-        raise line.error(f"a name and a label have at most {MAX_LABEL_LETTERS} letters each")
+    if len(line.text) > MAX_LINE_LETTERS:
+        raise line.error(f"a line has at most {MAX_LINE_LETTERS} letters")
     entry = _ENTRY.fullmatch(line.text)
     if not (entry and entry["symbol"]):
         raise line.error(f"expected `name symbol` or `name symbol [unit]`, found {line.text!r}")
     symbol, unit = (" ".join(text.split()) for text in (entry["symbol"], entry["unit"] or ""))
-    if "\t" in entry["symbol"].strip() or re.search(r"\$\s{2,}[^$]*$", entry["symbol"]):
+    if _SECOND_COLUMN.search("$".join(split_math(entry["symbol"])[::2])):
         raise line.error(f"{symbol} looks like two columns: a unit goes in square brackets, as in $m$ [GeV]")
     for text in (symbol, unit):
         if fault := tex_fault(text):

@@ -21,6 +21,8 @@ def tex_fault(text: str) -> str | None:
         return "it has a control character"
     if len(parts) % 2 == 0:
         return "a $ is not closed"
+    if not all(part.strip() for part in parts[1::2]):
+        return "a pair of dollar signs is empty"
     if any(re.search(r"\\[A-Za-z]|[_^]\{", plain) for plain in parts[::2]):
         return "TeX goes between dollar signs"
     try:

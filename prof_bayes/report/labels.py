@@ -16,10 +16,11 @@ from prof_bayes.progress import log
 
 # Rivet expands \GeV and the like to macros that only LaTeX knows, and its files use a few more.
 _PLAINER = (
-    (r"\\kern-?[\d.]+ex(\{\})?|\\(xspace|large|small|normalsize|boldmath|displaystyle)\b", ""),
+    (r"\\kern-?[\d.]+ex(\{\})?|\\(xspace|large|small|normalsize|boldmath|displaystyle|limits)\b", ""),
     (r"\\text\{([MGT])\\text\{eV\}\}", r"\\text{\1eV}"),
     (r"\\(newline|\\|hspace\{[^{}]*\})", " "),
     (r"\\[dt]frac\b", r"\\frac"),
+    (r"\\frac(\d)(?=\{)", r"\\frac{\1}"),
     (r"\\(textrm|mbox)\b", r"\\text"),
     (r"\\([gl]e)(?![A-Za-z])", r"\\\1q"),
 )

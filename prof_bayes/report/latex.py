@@ -19,7 +19,7 @@ from prof_bayes.studies.real_runs import RealRuns, compared_goodness, run_points
 Row = Sequence[str] | None  # None is a rule
 
 # The letters that LaTeX's default fonts have. Others are written as their code points.
-_KNOWN = re.compile(r"[ -~À-ÏÑ-ÝßÇà-ïñ-ýÿČčĆćŁłŃńŘřŚśŠšŹ-žŐőŰűΓΔΘΛΞΠΣΦΨΩα-ξπρσ-ω°±µ–—→≤≥]")
+_KNOWN = re.compile(r"[ -~À-ÏÑ-Ýßà-ïñ-ýÿČčĆćŁłŃńŘřŚśŠšŹ-žŐőŰűΓΔΘΛΞΠΣΦΨΩα-ξπρσ-ω°±µ–—→≤≥]")
 # In those fonts these would print as other signs, or join with the next.
 _SPELT = {"|": r"\textbar{}", '"': r"\texttt{\char34}", "-": "-{}", "`": "`{}", "[": "{[}", "*": "{*}"}
 _NOTHING = "--"

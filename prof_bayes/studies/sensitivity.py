@@ -7,7 +7,7 @@ import numpy as np
 
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import linearised_at
-from prof_bayes.stats.modes import UNIFORM_PRECISION
+from prof_bayes.stats.modes import UNIFORM_PRECISION, jacobian
 
 # An observable with less than this share of a parameter's precision is not said to fix it.
 _LEAST_SHARE = 0.005
@@ -69,11 +69,10 @@ def sensitivity(result: Result) -> Sensitivity | None:
 
     information = curvatures / (result.posterior.temperature if result.posterior else 1.0)
     total = information.sum(axis=0)
+    _, prior_slopes = jacobian(space.prior_residuals, fit.u)
     # The last term keeps an exact degeneracy invertible, however precise the data.
-    prior = np.full(space.dimension, UNIFORM_PRECISION) + 1e-12 * np.diag(total)
-    normal, _, sigma = space.normal
-    prior[normal] += sigma**-2.0
-    precision = total + np.diag(prior)
+    prior = prior_slopes @ prior_slopes.T + np.diag(UNIFORM_PRECISION + 1e-12 * np.diag(total))
+    precision = total + prior
     covariance = np.linalg.inv(precision)
     variance = np.diag(covariance)
     without = np.linalg.inv(precision - information).diagonal(0, 1, 2)
@@ -81,7 +80,7 @@ def sensitivity(result: Result) -> Sensitivity | None:
         parameters=tuple(space.free_names),
         observables=tuple(histograms),
         share=np.maximum((covariance @ information @ covariance).diagonal(0, 1, 2), 0) / variance,
-        prior_share=covariance**2 @ prior / variance,
+        prior_share=np.diag(covariance @ prior @ covariance) / variance,
         widening=np.sqrt(np.maximum(without / variance, 1)),
         effect=effect,
     )

@@ -22,7 +22,6 @@ _DIGIT_WIDTH = 0.058
 _LETTER_WIDTH = 0.068
 _LINE_HEIGHT = 0.135
 _LEGEND_ROW = 0.19
-_CAPTION_WIDTH = 1.5
 _CROWDED_LETTERS = 16
 
 
@@ -43,7 +42,10 @@ def corner_grid(
     else:
         margin = digits + 0.12 + _LINE_HEIGHT * max(text.count("\n") + 1 for text in texts.values())
     # The legend needs the empty upper right, and room beside the panels if that is too small.
-    width = margin + count * side + (_CAPTION_WIDTH if crowded else {1: 2.2, 2: 0.3}.get(count, 0.1))
+    width = margin + count * side + {1: 2.2, 2: 0.3}.get(count, 0.1)
+    for column, name in enumerate(limits) if crowded else ():
+        letters = max(len(_letters(texts[name]) if name in labels else name), len(captions.get(name, "")))
+        width = max(width, margin + (column + 1) * side + 0.1 + _LETTER_WIDTH * letters)
     height = margin + max(count * side, _LEGEND_ROW * legend_rows) + 0.3
     figure = Figure((width, height))
     panels = {}
