@@ -32,12 +32,13 @@ def blocks(page):
         ("comparing", "comparison/report.html"),
         ("python", "tunes/samples.csv"),
         ("predictions-and-reports", "corner.png"),
+        ("figures", "strangeness.pdf"),
         ("generators", "mc/.store"),
     ],
 )
 def test_examples_run(tmp_path, name, made):
     (tmp_path / "share").symlink_to(ROOT / "share")
-    if name == "predictions-and-reports":
+    if name in ("predictions-and-reports", "figures"):
         assert cli(LEP / "professor/ipol.dat", "-d", LEP / "ref", "-o", tmp_path / "tunes") == 0
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, text in blocks(ROOT / "docs" / f"{name}.md"):
