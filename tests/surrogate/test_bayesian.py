@@ -76,6 +76,25 @@ def test_a_value_that_its_error_cannot_explain_is_left_out_and_listed():
     assert abs(surrogate.values(point) - truth(point)[0])[3] < 3 * surrogate.errors(point)[3]
 
 
+def test_the_bins_shrinkage_does_not_add_up(monkeypatch):
+    grid = Grid(histograms=30, features=np.tanh)
+    point = np.array([0.65, 0.5, 0.5])
+
+    def pull_along_the_response():
+        pulls = []
+        for seed in range(12):
+            runs, *_, truth = grid.make(seed)
+            surrogate = pb.build_surrogate(runs)
+            errors = surrogate.errors(point)
+            response = (truth(point + [1e-4, 0, 0]) - truth(point))[0] / errors
+            pulls.append((surrogate.values(point) - truth(point)[0]) / errors @ response / np.linalg.norm(response))
+        return abs(np.mean(pulls))
+
+    corrected = pull_along_the_response()
+    monkeypatch.setattr("prof_bayes.surrogate.bayesian.fit.shared_curves", lambda *_: 0)
+    assert corrected < 0.75 * pull_along_the_response()
+
+
 def test_logarithms_are_taken_where_they_help():
     assert pb.build_surrogate(Grid(response=0.6).make(0)[0]).model.logarithmic.all()
     assert not pb.build_surrogate(Toy().runs(noise=1e-4), pb.FitOptions(2)).model.logarithmic.any()

@@ -8,6 +8,7 @@ import numpy as np
 from prof_bayes.surrogate.bayesian import priors
 from prof_bayes.surrogate.bayesian.design import TRUST_IN_ERRORS, Design, Solution, Spectrum
 from prof_bayes.surrogate.bayesian.measurements import Measurements, masked_median
+from prof_bayes.surrogate.bayesian.shared_curves import shared_curves
 from prof_bayes.surrogate.bayesian.uncertainty import Uncertainty
 from prof_bayes.surrogate.noise import misfit_share
 
@@ -153,6 +154,11 @@ class _Fitter:
             self.used &= ~outlying
             self.weigh()
 
+    def restore_shared_curves(self) -> None:
+        noise = self.unit * np.sqrt(self.noise)
+        residuals = (self.evened * self.unit - self.level) / noise
+        self.coefficients += shared_curves(self.design, self.coefficients / noise, residuals) * noise
+
     def uncertainty(self, variances: np.ndarray) -> Uncertainty:
         # The runs that lack a bin added no scatter to its noise.
         noise = self.noise * (len(self.used) - 1 + TRUST_IN_ERRORS) / (self.used.sum(axis=0) - 1 + TRUST_IN_ERRORS)
@@ -208,6 +214,7 @@ def fit_bins(u: np.ndarray, measured: Measurements, order: int) -> Fit:
     for _ in range(ROUNDS_OF_COMBINATIONS):
         spectra = {group: Spectrum(design, priors.learned_root(spectra[group], solutions[group])) for group in spectra}
         solutions = fitter.solve(spectra)
+    fitter.restore_shared_curves()
     coefficients = fitter.coefficients.T @ design.basis
     coefficients[:, 0] += fitter.constant
     return Fit(coefficients, fitter.logarithmic, uncertainty, misses, pulls, measured.known & ~fitter.used)
