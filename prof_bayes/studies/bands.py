@@ -41,11 +41,16 @@ class Bands:
     high95: np.ndarray
 
 
+def shuffled(samples: np.ndarray, seed: int) -> np.ndarray:
+    """The rows in random order."""
+    return samples[np.random.default_rng([seed, 3]).permutation(len(samples))]
+
+
 def parameter_samples(result: Result, most: int | None = None, seed: int = 0) -> np.ndarray:
     """The posterior's samples, in random order. Without one: draws from Minuit's covariance, or the point alone."""
     rng, space = np.random.default_rng([seed, 3]), result.problem.space
     if result.posterior is not None:
-        return result.posterior.samples[rng.permutation(len(result.posterior.samples))[:most]]
+        return shuffled(result.posterior.samples, seed)[:most]
     point = space.vector(result.point)
     covariance = np.array(np.nan if result.minuit is None else result.minuit.covariance, dtype=float)
     if not (np.isfinite(covariance).all() and covariance.any()):

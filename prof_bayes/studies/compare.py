@@ -62,8 +62,10 @@ def compare(
         raise InputError(unknown_name("tune", baseline, tunes))
     common = common_problem(problem, tunes)
     objective = objective or Objective(theory_error=common.errors.theory_error, correlation=common.errors.correlation)
-    alike = {name: tune for name, tune in tunes.items() if set(tune.point) == set(common.space.names)}
-    stores = dict.fromkeys(alike, store) if isinstance(store, RunStore) else store or {}
+    alike = {name: tune for name, tune in tunes.items() if model_of(tune, tunes, common) is common}
+    if isinstance(store, RunStore):
+        store = {name: store for name, tune in alike.items() if len(tune.point) == len(common.space.names)}
+    stores = store or {}
     check_patterns(hold_out, common, [own.generator for own in set(stores.values())])
     entries = {name: _describe(tune, tunes, common) for name, tune in tunes.items()}
     reference = _reference(alike, common)
@@ -81,6 +83,10 @@ def compare(
     else:
         predictions = from_surrogates(tunes, common, _bins_to_predict(common, held))
         warnings.append(Notice("comparison.not_rerun"))
+        for name, tune in tunes.items():
+            model = model_of(tune, tunes, common)
+            if model and (unseen := [key for key in tune.point if key not in model.space.names]):
+                warnings.append(Notice("comparison.not_in_surrogate", name, *unseen))
     common = _on_shared_bins(common, predictions.values())
     data = common.data
     left_out = common.left_out

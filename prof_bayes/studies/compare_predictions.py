@@ -26,6 +26,8 @@ def _landing_places(tunes: Mapping[str, Tune], model: Problem | None) -> dict[st
     slack = {} if model is None else model.space.named(SAME_POINT * (model.surrogate.high - model.surrogate.low))
 
     def same(one: Tune, other: Tune) -> bool:
+        if one.point.keys() != other.point.keys():
+            return False
         return all(abs(value - other.point[key]) <= slack.get(key, 0) for key, value in one.point.items())
 
     places: dict[str, str] = {}

@@ -1,6 +1,6 @@
 """The tunes in a comparison: where they come from, and how their inputs differ from the common problem."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -34,6 +34,10 @@ class Tune:
     def of(cls, result: Result) -> Self:
         return cls(result.point, result.widths, result, recipe=recipe_of_result(result))
 
+    def covers(self, names: Iterable[str]) -> bool:
+        """Whether it gives all these parameters. It may give more, such as those carried from an earlier stage."""
+        return set(names) <= set(self.point)
+
 
 def load_tune(path: FilePath) -> Tune:
     """One of our results, Professor's results.txt or its directory, Apprentice's minimum, a point, or a run."""
@@ -49,15 +53,17 @@ def with_generator_of(tune: Tune, path: FilePath) -> Tune:
     recipe = stored_recipe(path) or recipe_of_result(load_result(path))
     if recipe is None:
         raise InputError("does not record its generator", path)
-    if set(recipe.names) != set(tune.point):
+    if not tune.covers(recipe.names):
         raise InputError(f"has the parameters {', '.join(recipe.names)}, not {', '.join(tune.point)}", path)
     return replace(tune, recipe=recipe)
 
 
 def model_of(tune: Tune, tunes: Mapping[str, Tune], common: Problem) -> Problem | None:
-    """The problem with a tune's parameters: the common one, or else its own, or else another tune's."""
+    """The problem with most of a tune's parameters and no other: the common one, or else its own or another's."""
     problems = [common, *(other.result.problem for other in (tune, *tunes.values()) if other.result)]
-    return next((problem for problem in problems if set(problem.space.names) == set(tune.point)), None)
+    tuned = set(tune.result.problem.space.names if tune.result else tune.point)
+    covered = [problem for problem in problems if tuned.issuperset(problem.space.names)]
+    return max(covered, key=lambda problem: len(problem.space.names), default=None)
 
 
 def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Problem:
@@ -68,7 +74,7 @@ def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Proble
         raise InputError("nothing says what to judge these tunes on: give an ipol file or runs, and -d REF")
     problem = problem or next(iter(results.values())).problem
     for name, tune in tunes.items():
-        runnable = any(other.recipe and set(other.recipe.names) == set(tune.point) for other in tunes.values())
+        runnable = any(other.recipe and tune.covers(other.recipe.names) for other in tunes.values())
         if not runnable and model_of(tune, tunes, problem) is None:
             raise InputError(
                 f"{name} gives {', '.join(tune.point)}, but the parameters are {', '.join(problem.space.names)}"
@@ -77,7 +83,7 @@ def common_problem(problem: Problem | None, tunes: Mapping[str, Tune]) -> Proble
     for result in results.values():
         if not given:
             keep &= result.problem.data.bins.rows_of(bins) >= 0
-        elif set(result.point) != set(problem.space.names):
+        elif set(result.problem.space.names) != set(problem.space.names):
             keep &= result.problem.measured.bins.rows_of(bins) >= 0
     if not keep.any():
         raise InputError(f"{', '.join(results)} have no fitted bin in common")

@@ -20,7 +20,7 @@ from prof_bayes.model.notice import Notice
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.objective import run_prediction
-from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples
+from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples, shuffled
 from prof_bayes.studies.recipes import recipe_of_result
 from prof_bayes.studies.variations import Eigentune, Point, draws, eigentunes, filled_cards
 
@@ -68,7 +68,7 @@ def goodness_at_tune(result: Result, run: FilePath | None = None) -> tuple[TuneG
     empty = problem.data.bins.names(~known)
     # A thousandth of the range allows for rounded values.
     slack = problem.space.named(1e-3 * (problem.surrogate.high - problem.surrogate.low))
-    apart = [name for name, value in result.point.items() if abs(real.point.get(name, np.inf) - value) > slack[name]]
+    apart = [name for name in slack if abs(real.point.get(name, np.inf) - result.point[name]) > slack[name]]
     warnings: list[Notice] = [Notice("prediction.run_elsewhere", run, *apart)] if apart else []
     if empty:
         warnings.append(Notice("prediction.empty_bins", run, *empty))
@@ -89,9 +89,15 @@ def predict(
     """`bins` are those whose whole distribution is wanted, and `samples` the most to use for the bands."""
     problem, every = result.problem, parameter_samples(result, None if result.posterior else samples, seed)
     judged, warnings = goodness_at_tune(result, run)
-    variations = eigentunes(problem.space, every, result.point, sigmas)
-    points = {"mode": result.point} | {name: variation.point for name, variation in variations.items()}
-    points |= draws(problem.space, every, draw_count)
+    # The parameters that are carried along from an earlier stage vary too.
+    whole = result.whole_posterior
+    space = problem.space if whole is None else whole.space
+    varied = every if whole is None else shuffled(whole.samples, seed)
+    variations = eigentunes(space, varied, result.point, sigmas)
+    others = {name: variation.point for name, variation in variations.items()} | draws(space, varied, draw_count)
+    if whole is None:
+        others = {name: space.whole_point(point) for name, point in others.items()}
+    points = {"mode": result.point} | others
     recipe = recipe_of_result(result) if cards else None
     filled = filled_cards([Card.read(card) for card in cards], points, recipe.kind if recipe else None)
     known = problem.surrogate.bins

@@ -28,10 +28,10 @@ def recipe_of_result(result: Result) -> Recipe | None:
 
 
 def recipe_beside(file: FilePath, names: Collection[str]) -> Recipe | None:
-    """For a file such as `point.dat` in a result's directory: the generator of these `names` that it carries."""
+    """For a file such as `point.dat` in a result's directory: the generator that it carries, if `names` suit it."""
     path = Path(file).parent / "summary.json"
     summary = read_json(path) if path.is_file() else None
     if not isinstance(summary, dict) or GENERATOR not in summary:
         return None
     recipe = Recipe.from_json(summary[GENERATOR], path)
-    return recipe if set(recipe.names) == set(names) else None
+    return recipe if set(recipe.names) <= set(names) else None

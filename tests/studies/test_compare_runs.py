@@ -22,14 +22,15 @@ RANGES = {"a": (0.3, 0.9), "b": (1.0, 1.8), "c": (0.1, 0.5)}
 
 @register_generator
 class Scaled(CardGenerator):
-    """The toy times the number in the card, under each analysis's name. Parameters count in their order."""
+    """The toy times `gain` and the card, under each analysis's name. Parameters count in their order."""
 
     kind = "scaled-toy"
     card_suffix = ".txt"
 
     def _run(self, part):
-        point = dict(zip(toy.TRUTH, (part.job.point[name] for name in self.names), strict=True))
-        values, errors = float(part.card.text) * np.array(toy.simulate(point, part.job.seed, part.job.events))
+        point = dict(zip(toy.TRUTH, (part.job.point[name] for name in self.names[:3]), strict=True))
+        factor = float(part.card.text) * part.job.point.get("gain", 1)
+        values, errors = factor * np.array(toy.simulate(point, part.job.seed, part.job.events))
         text = toy.yoda_text(values.tolist(), errors.tolist())
         whole = "".join(text.replace("/TOY/", f"/{analysis}/") for analysis in part.card.analyses)
         part.output.write_bytes(gzip.compress(whole.encode()))
@@ -131,6 +132,28 @@ def test_each_tune_is_run_with_its_own_generator(work, tmp_path, capsys):
     for name, factor in (("truth", 1.1), ("xyz", 1.0)):
         shown = record["predictions"]["/TOY/d01-x01-y01"]
         assert np.sum(shown["values"][name]) / np.sum(shown["data"]) == pytest.approx(factor, abs=0.01)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_parameters_beyond_the_problems_reach_the_runs(work, tmp_path, capsys, given):
+    write_params(tmp_path / "staged.dat", toy.TRUTH | {"gain": 1.2})
+    flags = [work / "right", "--tune", tmp_path / "staged.dat", "--tune", work / "truth.dat", "-o", tmp_path / "out"]
+    assert cli("compare", *flags) == 0 and "staged also sets gain" in capsys.readouterr().err
+    fresh = generator(work, "right", "TOY") if given else ["--fresh"]
+    assert cli("compare", *flags, *fresh, "--events", 10**7, "--replicas", 1) == 0
+    values = summary(tmp_path / "out", "comparison.json")["predictions"]["/TOY/d01-x01-y01"]["values"]
+    assert sum(values["staged"]) / sum(values["truth"]) == pytest.approx(1.2, abs=0.01)
+
+
+def test_run_directories_are_pooled_and_filled(work, tmp_path, capsys):
+    ranges = toy.write_ranges(tmp_path / "ranges", RANGES | {"gain": (1.05, 1.2)})
+    flags = [*generator(work, "right", "TOY"), "--ranges", ranges, "-n", 16, "--events", 10**6, "--seed", 1]
+    assert cli("run", *flags, "-o", tmp_path / "newer") == 0
+    flags = [work / "right-mc", tmp_path / "newer", "-d", work / "ref", "--methods", "minuit", "-o", tmp_path / "out"]
+    assert cli("compare", *flags) == 1 and "--fill gain=VALUE" in capsys.readouterr().err
+    assert cli("compare", *flags, "--fill", "gain=1") == 0
+    found = summary(tmp_path / "out", "comparison.json")["tunes"]["minuit"]
+    assert found["events"] == 32 * 10**6 and found["point"] == pytest.approx(toy.TRUTH | {"gain": 1}, abs=0.02)
 
 
 def test_a_stored_command_is_not_run(work, tmp_path, capsys):

@@ -34,6 +34,7 @@ from prof_bayes.generate.programs import ask, find_program
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.bands import bin_bands, parameter_samples
+from prof_bayes.studies.inputs import load_space
 from prof_bayes.studies.predict import predict
 from prof_bayes.studies.storage import load_result, save_result
 from prof_bayes.studies.tune import tune
@@ -201,6 +202,18 @@ def test_bands_hold_the_surrogates_own_error():
     bands = bin_bands(result_with(problem, centre[None], centre), np.tile(centre, (2000, 1)))
     # The surrogate allows for having measured σ from the same runs, so it errs on the wide side.
     assert 0.97 < np.sqrt(np.mean(bands.std**2)) / (0.1 / np.sqrt(50)) < 1.2
+
+
+@pytest.mark.parametrize("sampler", ["mcmc", "none"])
+def test_every_parameter_set_has_the_parameters_of_an_earlier_stage(saved, sampler):
+    problem = polynomial_problem([[0, 1]], 1, [0.5], 0.05, names="z")
+    problem = replace(problem, space=load_space(problem.space.ranges, priors=saved))
+    points = predict(tune(problem, sampler), draw_count=400).points
+    assert all(set(point) == set("zabc") for point in points.values())
+    drawn = np.array([point["b"] for name, point in points.items() if name.startswith("draw")])
+    assert drawn.mean() == pytest.approx(CENTRE[1], abs=0.01)
+    if sampler == "mcmc":
+        assert drawn.std() == pytest.approx(np.sqrt(COVARIANCE[1, 1]), rel=4 / np.sqrt(2 * 400))
 
 
 def test_a_bin_with_two_modes_shows_both(tmp_path, capsys):
