@@ -66,20 +66,20 @@ def _tabular(comment: str, header: Sequence[str], rows: Sequence[Row], notes: Se
 def _result_columns(result: Result) -> dict[str, dict[str, str]]:
     """The value to quote and its uncertainty, each by parameter, under their headings."""
     widths = result.widths
-    free = result.problem.space.free_names
+    free = result.problem.space.whole.free_names
     values = {name: _math(rounded(value, widths[name])) for name, value in result.point.items()}
     spreads = dict.fromkeys(result.point, "fixed")
-    if result.posterior is None:
+    if result.whole_posterior is None:
         spreads |= {n: _math(rf"\pm{rounded(widths[n], widths[n])}") if widths[n] else _NOTHING for n in free}
         return {"Tune": values, "Minuit's error" if any(widths.values()) else "Error": spreads}
-    regions = result.posterior.intervals()
-    cut = cutting_bounds(result.posterior)
+    regions = result.whole_posterior.intervals()
+    cut = cutting_bounds(result.whole_posterior)
     spreads |= {n: _math(region_text(regions[n], widths[n])) + r"\rlap{$^\dagger$}" * (n in cut) for n in free}
     return {"Tune": values, r"68\% region": spreads}
 
 
 def _outside_a_region(result: Result) -> bool:
-    regions = result.posterior.intervals() if result.posterior else {}
+    regions = result.whole_posterior.intervals() if result.whole_posterior else {}
     return any(not any(low <= result.point[name] <= high for low, high in own) for name, own in regions.items())
 
 
@@ -94,9 +94,10 @@ def parameters_table(
         (tune, values), spread = _result_columns(result).items()
         columns += [(escaped(label) if len(results) > 1 else tune, values), spread]
     if len(results) == 1:
-        space = first.problem.space
+        space = first.problem.space.whole
         ends = zip(space.names, space.low, space.high, strict=True)
-        columns.append(("Range", {name: _math(f"[{low:.4g}, {high:.4g}]") for name, low, high in ends if low < high}))
+        ranges = {name: _math(region_text([[low, high]], (high - low) / 10)) for name, low, high in ends if low < high}
+        columns.append(("Range", ranges))
     for label, point in run_points(runs or {}, first).items():
         columns.append((escaped(label), {name: _math(f"{value:.5g}") for name, value in point.items()}))
     rows = [
@@ -104,10 +105,10 @@ def parameters_table(
         + [cells.get(name, _NOTHING) for _, cells in columns]
         for name in names
     ]
-    cut = any(result.posterior and cutting_bounds(result.posterior) for result in results.values())
+    cut = any(result.whole_posterior and cutting_bounds(result.whole_posterior) for result in results.values())
     notes = [r"$^\dagger$ The parameter's range cuts its posterior off."] * cut
     if any(_outside_a_region(result) for result in results.values()):
-        notes.append("The tune is a point in all parameters at once, so it can lie outside one parameter's region.")
+        notes.append("The tune is a joint point, so it can lie outside a parameter's region.")
     comment = "The tune, and each parameter's smallest region that holds 68.3% of its posterior."
     return _tabular(comment, ["Parameter", *(heading for heading, _ in columns)], rows, notes)
 

@@ -121,9 +121,12 @@ def _warn_of_noise(values: np.ndarray, errors: np.ndarray, directory: FilePath) 
 
 def _distance(point: Mapping[str, float], result: Result) -> float:
     """From the tune: the largest difference in a parameter, over its sampled range."""
+    space = result.problem.space.whole
     surrogate = result.problem.surrogate
-    widths = dict(zip(surrogate.names, (surrogate.high - surrogate.low).tolist(), strict=True))
-    return max(abs(point.get(name, np.inf) - value) / (widths.get(name) or 1) for name, value in result.point.items())
+    widths = space.named(space.high - space.low) | result.problem.space.named(surrogate.high - surrogate.low)
+    # A parameter that is carried from an earlier stage may be set in the run's card, and not listed.
+    names = [name for name in result.point if name in point or name in surrogate.names]
+    return max(abs(point.get(name, np.inf) - result.point[name]) / (widths[name] or 1) for name in names)
 
 
 def at_tune(runs: RealRuns, result: Result) -> bool:
@@ -140,6 +143,13 @@ def run_points(runs: Mapping[str, RealRuns], result: Result) -> dict[str, dict[s
     }
 
 
+def _also_in_empty_bins(error: np.ndarray, usual_error: np.ndarray) -> np.ndarray:
+    """An empty bin states an error of 0. It gets a grid run's, scaled as the run's other errors are."""
+    both = (error > 0) & (usual_error > 0)
+    scale = np.median(error[both] / usual_error[both]) if both.any() else 0.0
+    return np.where(error == 0, scale * usual_error, error)
+
+
 def compared_goodness(result: Result, runs: Mapping[str, RealRuns]) -> dict[str, Goodness]:
     """χ² on the fitted bins of the surrogate at the tune, under the key SURROGATE, and of each central run.
 
@@ -150,14 +160,15 @@ def compared_goodness(result: Result, runs: Mapping[str, RealRuns]) -> dict[str,
     data = problem.data
     point = problem.space.vector(result.point)
     values = {SURROGATE: problem.model.values(point)}
+    usual_error = problem.model.for_professor.errors(point)
     errors = []
     for name, own in runs.items():
         if own.centre is not None:
             fitted = own.on(data.bins)
             values[name] = fitted.values[own.centre]
-            errors.append(fitted.errors[own.centre])
+            errors.append(_also_in_empty_bins(fitted.errors[own.centre], usual_error))
     mc_error = np.fmax.reduce([np.full(len(data), np.nan), *errors])
-    mc_error = np.where(mc_error > 0, mc_error, problem.model.for_professor.errors(point))
+    mc_error = np.where(mc_error > 0, mc_error, usual_error)
 
     known = np.isfinite(list(values.values()))
     for rows in analysis_rows(data.bins).values():

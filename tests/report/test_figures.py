@@ -121,6 +121,20 @@ def test_runs_that_do_not_belong_are_refused_and_gaps_are_named(fit, tmp_path, c
     assert f"no numbers for {data.bins.paths[6]}" in caplog.text
 
 
+def test_the_surrogate_stands_in_for_a_histogram_that_the_tunes_run_lacks(fit, tmp_path):
+    data = fit.problem.data
+    half = runs_at(tmp_path, fit, [list(fit.point.values())], [data.value[:6]], bins=data.bins.select(slice(6)))
+    runs = load_real_runs({"run": half}, fit)
+    legends = [observable_figure({"": fit}, path, runs).axes[0].get_legend() for path in data.bins.histograms]
+    assert [legend.get_texts()[1].get_text() for legend in legends] == ["run", "tune (surrogate, 68%)"]
+
+
+def test_an_empty_bin_is_not_taken_as_exact(tmp_path):
+    result = tune(polynomial_problem([[1, 1]] * 3, 1, [1.5] * 3, 0.001, mc_error=0.1), "none")
+    runs = load_real_runs({"r": runs_at(tmp_path, result, [[0.2]], [[1.5, 1.5, 0]], [1, 1, 0])}, result)
+    assert compared_goodness(result, runs)["r"]["analyses"]["ANA0"]["chi2"] == pytest.approx(1.5**2, rel=1e-4)
+
+
 def test_an_envelope_of_noise_is_warned_of(fit, tmp_path, caplog):
     rng = np.random.default_rng(0)
     values = fit.problem.data.value + 0.1 * rng.normal(size=(12, 12))

@@ -13,7 +13,9 @@ from support import linear_problem
 from prof_bayes.formats.labels import ParameterLabel, read_labels
 from prof_bayes.model.result import Posterior
 from prof_bayes.report.latex import chi2_table, escaped, parameters_table, write_tables
+from prof_bayes.studies.inputs import load_space
 from prof_bayes.studies.real_runs import RealRuns
+from prof_bayes.studies.storage import save_result
 from prof_bayes.studies.tune import tune
 
 needs_latex = pytest.mark.skipif(
@@ -53,10 +55,19 @@ def test_the_parameters_are_the_point_with_its_68_percent_region():
     result = result_with("abc")
     header, a, b, c = rows(parameters_table({"": result}, {"M": rival(result, 0)}, {"a": ParameterLabel("$x$")}))
     assert header == ["Parameter", "Tune", r"68\% region", "Range", "M"]
-    assert a[:2] + a[3:] == ["$x$", "$0.410$", "$[0, 1]$", r"$2.5\times10^{-7}$"]
+    assert a[:2] + a[3:] == ["$x$", "$0.410$", "$[0.00, 1.00]$", r"$2.5\times10^{-7}$"]
     assert [float(end) for end in re.findall(r"[\d.]+", a[2])] == pytest.approx([0.38, 0.42], abs=0.002)
     assert "dagger" in b[2] and "dagger" not in a[2]
     assert c[1:3] == ["$0.6$", "fixed"]
+
+
+def test_a_parameter_carried_from_an_earlier_stage_has_its_region(tmp_path):
+    save_result(tune(linear_problem(2, names="ab")[0], "nested"), tmp_path)
+    problem, _ = linear_problem(2, names="bc")
+    result = tune(replace(problem, space=load_space(problem.space.ranges, None, priors=tmp_path)), "nested")
+    name, _, region, _ = rows(parameters_table({"": result}))[-1]
+    ends = [float(end) for end in re.findall(r"[\d.]+", region)]
+    assert name == "a" and ends == pytest.approx(result.whole_posterior.intervals()["a"][0], abs=1e-3)
 
 
 def test_chi_squared_is_per_bin():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -43,19 +44,24 @@ def observables(
     owners = {path: _owner(path, results) for path in paths}
     data = {path: _data(path, results[owner]) for path, owner in owners.items()}
     known = rivet_labels(paths, [path for path, own in data.items() if (own.bins.xmin == own.bins.xmax).any()]) or {}
-    without_run = [name for name, result in results.items() if not any(at_tune(own, result) for own in runs.values())]
-    bands = {name: _bands(results[name], paths) for name in without_run}
+    tuned = {name: [run for run, own in runs.items() if at_tune(own, result)] for name, result in results.items()}
+    bands = cache(lambda name: _bands(results[name], paths))
     normalised = {
         owner: {name: own.normalised(results[owner].problem) for name, own in runs.items()}
         for owner in set(owners.values())
     }
     for path, owner in owners.items():
         rows = results[owner].problem.measured.bins.histograms[path]
-        curves = [
-            _surrogate_curve(name if len(results) > 1 else "tune", own, data[path].bins) for name, own in bands.items()
-        ]
-        curves += [_run_curve(name, own, rows) for name, own in normalised[owner].items()]
-        yield Observable(path, known.get(path, Labels()), data[path], curves)
+        real = {run: _run_curve(run, own, rows) for run, own in normalised[owner].items()}
+        stand_ins = []
+        for name, own_runs in tuned.items():
+            if not any(np.isfinite(normalised[owner][run].values[:, rows]).any() for run in own_runs):
+                curve = _surrogate_curve(name if len(results) > 1 else "tune", bands(name), data[path].bins)
+                if own_runs:
+                    real[own_runs[0]] = curve  # in the place, and so the colour, of the run that lacks this histogram
+                else:
+                    stand_ins.append(curve)
+        yield Observable(path, known.get(path, Labels()), data[path], [*stand_ins, *real.values()])
 
 
 def _owner(path: str, results: Mapping[str, Result]) -> str:

@@ -256,14 +256,15 @@ def _draw_curve(axes: Axes, x: BinAxis, curve: Curve, unit: np.ndarray | float, 
         low, high = (end / unit for end in curve.band)
         drawn.append(_add_band(axes, x, low, high, facecolor=tint, alpha=0.25, label=curve.label))
         if curve.value is None:
-            _mark_off_scale(axes, x, np.clip(np.mean(axes.get_ylim()), np.fmin(low, high), np.fmax(low, high)), tint)
+            nearest = np.clip(np.mean(axes.get_ylim()), np.fmin(low, high), np.fmax(low, high))
+            _mark_off_scale(axes, x, nearest, tint, number)
     if curve.value is not None:
         value = curve.value / unit
         look: dict[str, Any] = {"color": tint, "linestyle": _DASHES[number % len(_DASHES)], "linewidth": 1.0}
         drawn.append(axes.add_line(Line2D(*_steps(x, value), label=curve.label, zorder=3, **look)))
         if curve.error is not None:
             _add_bars(axes, x.centres, value - curve.error / unit, x.centres, value + curve.error / unit, tint)
-        _mark_off_scale(axes, x, value, tint)
+        _mark_off_scale(axes, x, value, tint, number)
     return tuple(drawn)
 
 
@@ -293,10 +294,11 @@ def _add_bars(axes: Axes, x0: np.ndarray, y0: np.ndarray, x1: np.ndarray, y1: np
     axes.add_line(Line2D(across, up, color=tint, linewidth=0.6, zorder=3, solid_capstyle="butt"))
 
 
-def _mark_off_scale(axes: Axes, x: BinAxis, value: np.ndarray, tint: str) -> None:
-    """An arrowhead at the edge for each value beyond it."""
+def _mark_off_scale(axes: Axes, x: BinAxis, value: np.ndarray, tint: str, row: int = 0) -> None:
+    """An arrowhead at the edge for each value beyond it. Each curve has its own `row`, so that none hides another."""
     low, high = axes.get_ylim()
-    for beyond, height, marker in ((value < low, 0.04, "v"), (value > high, 0.96, "^")):
+    inset = 0.04 + 0.05 * (row % len(_RIVET_COLOURS))
+    for beyond, height, marker in ((value < low, inset, "v"), (value > high, 1 - inset, "^")):
         if beyond.any():
             look: dict[str, Any] = {"marker": marker, "markersize": 4, "markeredgewidth": 0, "linestyle": "none"}
             marks = Line2D(x.centres[beyond], np.full(beyond.sum(), height), color=tint, zorder=5, **look)
