@@ -256,7 +256,7 @@ def _draw_curve(axes: Axes, x: BinAxis, curve: Curve, unit: np.ndarray | float, 
         low, high = (end / unit for end in curve.band)
         drawn.append(_add_band(axes, x, low, high, facecolor=tint, alpha=0.25, label=curve.label))
         if curve.value is None:
-            nearest = np.clip(np.mean(axes.get_ylim()), np.fmin(low, high), np.fmax(low, high))
+            nearest = np.clip(np.full(len(low), np.mean(axes.get_ylim())), np.fmin(low, high), np.fmax(low, high))
             _mark_off_scale(axes, x, nearest, tint, number)
     if curve.value is not None:
         value = curve.value / unit
