@@ -20,6 +20,7 @@ dependencies:
   - dynesty
   - matplotlib-base
   - jinja2
+  - pylatexenc
   - tqdm
   - psutil
   - h5py

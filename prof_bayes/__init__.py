@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 FORMAT = 2  # of the files that this release stores
 
 # Each is imported on first use, so that a command loads only the libraries that it needs.

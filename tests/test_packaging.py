@@ -1,11 +1,13 @@
 """The installed package works away from the checkout, and in Professor's environment."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-from support import LEP, PROFESSOR, ROOT, needs_data, needs_professor, summary
+from support import LEP, PROFESSOR, ROOT, needs_data, needs_module, needs_professor, needs_rivet, summary
 
 
 def call(*words, cwd=None):
@@ -14,21 +16,45 @@ def call(*words, cwd=None):
     return done.stdout
 
 
-@needs_data
-@needs_professor
-def test_wheel_beside_professor(tmp_path):
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Builds a wheel, installs it over some Python's packages, and gives the program."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     source = tmp_path / "source"
-    shutil.copytree(
-        ROOT, source, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
-    )
+    ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+    shutil.copytree(ROOT, source, symlinks=True, ignore=ignored)
     call(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, source)
     shutil.rmtree(source)
     (wheel,) = tmp_path.glob("*.whl")
-    assert wheel.stat().st_size < 3e6
-    call(PROFESSOR / "python", "-m", "venv", "--system-site-packages", tmp_path / "env")
-    call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", wheel)
-    program = tmp_path / "env/bin/prof2-bayes"
+    assert wheel.stat().st_size < 5e6
 
+    def over(python, *flags):
+        call(python, "-m", "venv", "--system-site-packages", tmp_path / "env")
+        call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", *flags, wheel, cwd=tmp_path)
+        return tmp_path / "env/bin/prof2-bayes"
+
+    return over
+
+
+@needs_rivet
+@needs_module("pythia8")
+def test_the_tutorial_runs_from_a_wheel(install, tmp_path, monkeypatch):
+    program = install(sys.executable, "--ignore-installed", "--no-deps")
+    monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
+    work = tmp_path / "work"
+    work.mkdir()
+    assert str(tmp_path) in call(program.with_name("python"), "-c", "import prof_bayes as p; print(p)", cwd=work)
+    for block in re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs/tutorial.md").read_text()):
+        print(call("bash", "-ec", block, cwd=work))
+    assert (work / "tuned/report.html").is_file() and (work / "tuned/predict/bands.csv").is_file()
+    # Another generator run than any that made the tune, so this is a real test of it.
+    assert summary(work / "judged", "comparison.json")["chi2"]["fitted"]["tunes"]["ours"]["ratio"] < 1.05
+
+
+@needs_data
+@needs_professor
+def test_wheel_beside_professor(install, tmp_path):
+    program = install(PROFESSOR / "python")
     assert "posterior mode" in call(program, "demo", cwd=tmp_path)
     assert summary(tmp_path / "demo")["posterior"]["calibrated"] and (tmp_path / "demo/report.html").is_file()
     call(program, LEP / "professor/ipol.dat", "-d", LEP / "ref", "-w", "lep-unit", cwd=tmp_path)

@@ -13,7 +13,8 @@ from prof_bayes import build_surrogate, load_runs, save_surrogate
 from prof_bayes.example import ARCHIVE
 
 CREDIT = """\
-ipol.dat is a cubic surrogate of Pythia 8.312 with Rivet 4.1.4: hadronic Z decays, 168 runs of 30,000 events.
+ipol.dat and the files beside it are a surrogate of Pythia 8.312 with Rivet 4.1.4:
+hadronic Z decays, 168 runs of 30,000 events.
 
 data.json holds measurements by the ALEPH, DELPHI, JADE and OPAL collaborations and averages by the Particle
 Data Group, from HEPData (CC0) as Rivet ships them: ALEPH_1996_I428072, ALEPH_2001_I558327,
@@ -24,13 +25,11 @@ DELPHI_1996_I424112, JADE_OPAL_2000_I513337 and PDG_HADRON_MULTIPLICITIES.
 def main(lep: Path) -> None:
     runs = load_runs(lep / "mc")
     surrogate = build_surrogate(runs, references=lep / "ref")
-    (patch,) = surrogate.patches
-    # The residuals span only runs - coefficients directions; a basis of those is half the size.
-    axes = np.linalg.svd(patch.noise.residuals / np.maximum(runs.errors.mean(axis=0), 1e-12), full_matrices=False)[0]
-    residuals = axes[:, : len(runs) - patch.value.numerator.shape[1]].T @ patch.noise.residuals
-    patch = replace(patch, noise=replace(patch.noise, residuals=residuals.astype(np.float32)))
+    # Fewer digits halve the archive, and are still far below the runs' noise.
+    model = surrogate.model
+    response = replace(model.response, numerator=model.response.numerator.astype(np.float32))
+    small = replace(surrogate, model=replace(model, response=response, pattern=model.pattern.astype(np.float16)))
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(ARCHIVE, "w", zipfile.ZIP_DEFLATED) as archive:
-        small = replace(surrogate, patches=(patch,))
         save_surrogate(small, runs, Path(scratch, "ipol.dat"), summary="Pythia 8 at LEP")
         shutil.copyfile(lep / "data.json", Path(scratch, "data.json"))
         Path(scratch, "README.txt").write_text(CREDIT)

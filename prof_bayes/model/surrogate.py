@@ -10,6 +10,7 @@ import numpy as np
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.fit_error import FitError
 from prof_bayes.model.spec import SurrogateSpec
+from prof_bayes.model.validation import Validation
 
 ArrayFunction = Callable[[np.ndarray], np.ndarray]
 
@@ -27,7 +28,7 @@ class Surrogate(ABC):
     bins: Bins
     _: KW_ONLY
     events: int | None = None
-    validation: dict[str, Any] | None = None
+    validation: Validation | None = None
     left_out: dict[str, list[str]] = field(default_factory=dict)
     sources: dict[str, list[str]] = field(default_factory=dict)
     spec: SurrogateSpec = SurrogateSpec()

@@ -109,8 +109,7 @@ def _with_noisy_slopes(covariance: np.ndarray, weighing: Weighing, fit: Linearis
 
 def _variances(fit: Linearisation, covariance: np.ndarray) -> np.ndarray:
     """(free,): each parameter's variance if the pulls had this covariance, with the ranges as a weak prior."""
-    moves = fit.axes @ fit.slopes.T
-    precision = moves.T @ np.linalg.solve(covariance, moves) + UNIFORM_PRECISION * np.eye(len(fit.u))
+    precision = fit.moves.T @ np.linalg.solve(covariance, fit.moves) + UNIFORM_PRECISION * np.eye(len(fit.u))
     return np.diag(np.linalg.inv(precision))
 
 

@@ -13,6 +13,7 @@ from prof_bayes.stats.modes import UNIFORM_PRECISION, jacobian
 _LEFT_OUT = 0.9
 # A parameter's variance grows by this much without the histogram that is its sole source.
 _SOLE_SOURCE = 10
+_ON_WALL = 1e-6
 
 
 class Linearisation:
@@ -44,9 +45,23 @@ class Linearisation:
         return np.array([self.slopes[:, rows] @ self.slopes[:, rows].T for rows in self.groups(by)])
 
     def shifts(self, by: str) -> np.ndarray:
-        """(groups, free): how the best fit moves on leaving out each group."""
-        forces = np.array([self.slopes[:, rows] @ self.residuals[rows] for rows in self.groups(by)])
-        return (pseudo_inverse(self.curvature - _LEFT_OUT * self.information(by)) @ forces[..., None])[..., 0]
+        """(groups, free): how the best fit moves on leaving out each group, as far as the ranges let it."""
+        inner = ~self.held
+        forces = np.array([self.slopes[:, rows] @ self.residuals[rows] for rows in self.groups(by)]) * inner
+        curvatures = (self.curvature - _LEFT_OUT * self.information(by)) * np.outer(inner, inner)
+        shifts = (pseudo_inverse(curvatures) @ forces[..., None])[..., 0]
+        return np.clip(shifts, np.minimum(-self.u, 0), np.maximum(1 - self.u, 0))
+
+    @cached_property
+    def moves(self) -> np.ndarray:
+        """(directions, free): how each parameter moves the prediction along the axes."""
+        return self.axes @ self.slopes.T
+
+    @cached_property
+    def held(self) -> np.ndarray:
+        """A mask of the parameters that lie on a wall, and would go on through it."""
+        gradient = self.along @ self.moves
+        return ((np.abs(self.u) < _ON_WALL) & (gradient > 0)) | ((np.abs(1 - self.u) < _ON_WALL) & (gradient < 0))
 
     @cached_property
     def sole_sources(self) -> dict[str, str]:

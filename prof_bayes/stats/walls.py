@@ -7,7 +7,6 @@ import numpy as np
 from prof_bayes.stats.linearisation import Linearisation
 from prof_bayes.stats.modes import UNIFORM_PRECISION
 
-_ON_WALL = 1e-6
 # A push of this many σ is allowed for in the other parameters, and one of the second size is worth new runs.
 _NOTICED = 1.0
 _WORTH_RUNS = 2.0
@@ -30,9 +29,7 @@ def allow_for_walls(fit: Linearisation, covariance: np.ndarray) -> Walls:
     make on its release becomes part of their error. A limit that the user set is taken as true.
     """
     space = fit.likelihood.problem.space
-    moves = fit.axes @ fit.slopes.T  # how each parameter moves the prediction along the axes
-    gradient = fit.along @ moves
-    held = ((fit.u < _ON_WALL) & (gradient > 0)) | ((fit.u > 1 - _ON_WALL) & (gradient < 0))
+    moves, held = fit.moves, fit.held
     if not held.any():
         return Walls(covariance, {})
 

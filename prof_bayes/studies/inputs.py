@@ -214,7 +214,7 @@ class TargetFiles:
         exact = (surrogate.for_professor.errors(probes) == 0).any(axis=0) | self.spec.errors.data_errors_only
         found = self._paired(surrogate.bins, surrogate.values(probes), surrogate.finite(), exact, surrogate.left_out)
         found["sources"] = surrogate.sources | found["sources"]
-        if outlying := (surrogate.validation or {}).get("outlying_runs"):
+        if surrogate.validation and (outlying := surrogate.validation["outlying_runs"]):
             found["warnings"] += (Notice("surrogate.outlying_runs", *outlying),)
         return Problem(**found, surrogate=surrogate)
 

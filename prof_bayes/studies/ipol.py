@@ -90,7 +90,7 @@ def save_surrogate(
         "DataDir": str(source),
         "Date": f"{datetime.now():%Y-%m-%d %H:%M:%S}",
         "WrittenBy": f"prof2-bayes {__version__}",
-        "Fit": (surrogate.validation or {}).get("fit", "least-squares"),
+        "Fit": surrogate.validation["fit"] if surrogate.validation else "least-squares",
         "NumInputs": str(len(runs)),
         "Runs": " ".join(runs.run_names),
     }

@@ -168,12 +168,12 @@ def fit_and_validate(runs: Runs, options: FitOptions, seed: int) -> PolynomialSu
     misses = trials[0].residuals[:, rows] if trials else np.full((len(runs), len(rows)), np.nan)
     noise = surrogate.patches[0].noise
     scatter = np.full(len(rows), np.nan) if noise is None else np.linalg.norm(noise.residuals, axis=0)
-    candidates = [
+    validation = validate(surrogate, runs, "least-squares", order, misses, scatter)
+    validation["candidates"] = [
         {"order": trial.order, "fit": "least-squares", "relative_residual": float(score)}
         for trial, score in zip(trials, scores(trials) if trials else [], strict=True)
     ]
-    validation = validate(surrogate, runs, order, misses, scatter) | {"candidates": candidates}
-    return replace(surrogate, validation={"fit": "least-squares"} | validation)
+    return replace(surrogate, validation=validation)
 
 
 POLYNOMIAL = SurrogateKind(fit_and_validate, PolynomialSurrogate.load)

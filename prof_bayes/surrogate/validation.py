@@ -1,13 +1,13 @@
 """How good a surrogate is, and what would make it better."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from prof_bayes.model.observations import Observations
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.surrogate import Surrogate
+from prof_bayes.model.validation import Effect, Validation
 
 OUTLYING = 2.0
 MISFIT = 1.25
@@ -28,7 +28,9 @@ def _median(values: np.ndarray) -> float:
     return float(np.median(known)) if len(known) else np.nan
 
 
-def validate(surrogate: Surrogate, runs: Runs, order: int, residuals: np.ndarray, spread: np.ndarray) -> dict[str, Any]:
+def validate(
+    surrogate: Surrogate, runs: Runs, fit: str, order: int, residuals: np.ndarray, spread: np.ndarray
+) -> Validation:
     """A record fit for JSON, from left-out runs' `residuals` (runs, bins) and the runs' `spread` (bins,) about the fit.
 
     A pull is a left-out run's residual over the runs' own error, so 1 is the floor.
@@ -40,6 +42,7 @@ def validate(surrogate: Surrogate, runs: Runs, order: int, residuals: np.ndarray
     relative = _ratio(_rms(residuals, axis=0), _rms(values, axis=0))
     scatter = _median(_ratio(spread, run_error))
     return {
+        "fit": fit,
         "runs": len(runs),
         "order": order,
         "candidates": [],
@@ -58,10 +61,10 @@ def validate(surrogate: Surrogate, runs: Runs, order: int, residuals: np.ndarray
     }
 
 
-def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Any]:
+def _sensitivity(surrogate: Surrogate, unit: np.ndarray) -> dict[str, Effect]:
     """How far each parameter moves the bins across its range, in run errors (rms over bins)."""
     centre, width = (surrogate.low + surrogate.high) / 2, surrogate.high - surrogate.low
-    found = {}
+    found: dict[str, Effect] = {}
     for name, step in zip(surrogate.names, np.diag(width), strict=True):
         swing = _ratio(np.ptp(surrogate.values(centre + np.linspace(-0.5, 0.5, 5)[:, None] * step), axis=0), unit)
         by_path = {path: float(np.nan_to_num(_rms(swing[span]))) for path, span in surrogate.bins.histograms.items()}
@@ -113,10 +116,9 @@ def judged_against(surrogate: Surrogate, runs: Runs, measured: Observations) -> 
     values = runs.values[:, columns]
     outside = (data < np.fmin.reduce(values)) | (data > np.fmax.reduce(values))
     against_data = _median(_ratio(_rms(runs.errors[:, columns], axis=0), data_error))
-    on_data = {
-        "run_error_over_data_error": against_data,
-        "outside_envelope": bins.names(outside),
-        "bins_outside_envelope": int(outside.sum()),
-        "advice": _advice(found["pull"], found["scatter"], against_data),
-    }
-    return replace(surrogate, validation=found | on_data)
+    judged = found.copy()
+    judged["run_error_over_data_error"] = against_data
+    judged["outside_envelope"] = bins.names(outside)
+    judged["bins_outside_envelope"] = int(outside.sum())
+    judged["advice"] = _advice(found["pull"], found["scatter"], against_data)
+    return replace(surrogate, validation=judged)

@@ -5,6 +5,7 @@ from math import floor, isfinite, log10
 from typing import TYPE_CHECKING, Any
 
 from prof_bayes.model.bins import abridge
+from prof_bayes.model.validation import Validation
 
 if TYPE_CHECKING:
     from prof_bayes.model.result import Posterior, Result
@@ -129,13 +130,14 @@ def variants_text(results: Mapping[str, "Result"]) -> str:
     return "\n".join([*lost, table(["", *results], rows)])
 
 
-def _surrogate_line(validation: Mapping[str, Any]) -> str:
-    line = f"order {validation['order']}, {validation['fit']}, from {validation['runs']} runs"
+def _surrogate_line(validation: Validation) -> str:
+    fit = "Bayesian" if validation["fit"] == "shrunk" else validation["fit"]
+    line = f"order {validation['order']}, {fit}, from {validation['runs']} runs"
     known = validation["pull"] is not None and isfinite(validation["pull"])
     return line + (f"; left-out runs miss by {validation['pull']:.2f} of their errors" if known else "")
 
 
-def validation_text(validation: Mapping[str, Any]) -> str:
+def validation_text(validation: Validation) -> str:
     parts = []
     if candidates := validation["candidates"]:
         rows = ([c["order"], c["fit"], f"{c['relative_residual']:.3f}"] for c in candidates)

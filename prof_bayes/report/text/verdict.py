@@ -41,8 +41,8 @@ def verdict(result: Result) -> Verdict | None:
         "If the generator forbids that, say so with --limits."
         for name, (low, high) in budget.wider_ranges.items()
     ]
-    runs = (result.problem.surrogate.validation or {}).get("runs")
-    if runs is not None and runs < dimension + 1 + FEWEST_SPARE_RUNS:
+    validation = result.problem.surrogate.validation
+    if validation and (runs := validation["runs"]) < dimension + 1 + FEWEST_SPARE_RUNS:
         wanted = 5 * dimension + FEWEST_SPARE_RUNS
         faults.append(f"{runs} runs are too few to measure the surrogate's error: generate {wanted} or more.")
     limited = [name for name, share in budget.runs_share.items() if share > DOMINANT]

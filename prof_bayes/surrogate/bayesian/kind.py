@@ -75,7 +75,7 @@ def fit_bayesian(runs: Runs, options: FitOptions, seed: int = 0) -> BayesianSurr
         left_out=runs.left_out | ({"value that its error cannot explain": outliers} if outliers else {}),
     )
     scatter = np.sqrt(fit.uncertainty.noise) * model.slopes(runs.points).mean(axis=0)
-    return replace(surrogate, validation={"fit": "shrunk"} | validate(surrogate, runs, order, fit.misses, scatter))
+    return replace(surrogate, validation=validate(surrogate, runs, "shrunk", order, fit.misses, scatter))
 
 
 def nearest_polynomial(model: Model, order: int) -> Response:
