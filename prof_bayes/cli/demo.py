@@ -7,6 +7,8 @@ from pathlib import Path
 
 from prof_bayes.cli.common import add_shared_flags, say
 
+_MONASH = Path(__file__).parent.parent / "share" / "points" / "monash.dat"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_shared_flags(parser, "demo")
@@ -15,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes import example, load_problem, save_report, save_result, tune
     from prof_bayes.formats.outputs import staged_output
+    from prof_bayes.formats.params import read_params
     from prof_bayes.report.text.tables import result_text
 
     inputs = Path(args.outdir, "lep-example")
@@ -25,4 +28,5 @@ def run(args: argparse.Namespace) -> None:
     result = replace(result, details=result.details | {"command": command})
     save_result(result, args.outdir)
     say(args, result_text(result), result.warnings, f"That was: {command}\nDrawing the report...")
-    say(args, f"Open {save_report({'LEP example': result}, args.outdir)}")
+    page = save_report({"LEP example": result}, args.outdir, defaults={"Monash": read_params(_MONASH)})
+    say(args, f"Open {page}")

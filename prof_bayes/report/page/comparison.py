@@ -1,6 +1,6 @@
 """The page's section on a comparison of tunes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,16 +8,20 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from prof_bayes.errors import InputError
+from prof_bayes.model.notice import Notice, notices_from_json
 from prof_bayes.model.result import Result
-from prof_bayes.report.blocks import Block, Findings, Picture, Table, Words
 from prof_bayes.report.overlay import corner_figure
+from prof_bayes.report.page.blocks import Block, Card, Findings, Picture, Table, Words
+from prof_bayes.report.page.subject import Subject
+from prof_bayes.report.page.terms import TERMS
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, add_legend, colour, folded, styled
 from prof_bayes.report.text.comparison import comparison_tables
+from prof_bayes.report.text.health import Finding, warning_findings
 
 Record = Mapping[str, Any]
 
 _LONG_TABLE = 25
+_WIDE_TABLE = 9
 
 
 def _draw_objectives(axes: Axes, names: list[str], values: Record, errors: Record) -> Artist:
@@ -65,20 +69,52 @@ def _distinct_points(record: Record, reference: Result) -> dict[str, dict[str, f
     return {", ".join(names): tunes[first]["point"] for first, names in groups.items()}
 
 
-def _blocks(record: Record, results: Mapping[str, Result]) -> list[Block]:
-    ranking, *others = (Table(t.header, t.rows, t.title, len(t.rows) > _LONG_TABLE) for t in comparison_tables(record))
+def _standing(standing: Record, where: str) -> Finding:
+    first, *others = standing["ranking"]
+    values = ", ".join(f"{name} {standing['objectives'][name]:.3f}" for name in standing["ranking"])
+    tied = [name for name in others if name in standing["best"]]
+    outcome = f"{first} ties with {', '.join(tied)}" if tied else f"{first} is best"
+    return Finding("note", f"{where}, {outcome}. The objectives are: {values}.")
+
+
+def verdict_card(record: Record) -> Card:
+    """Which tune won, on the fitted bins and on the held-out ones."""
+    source = "In fresh runs" if record["rerun"] else "By the surrogate"
+    found = [_standing(record["stability"]["as given"], f"{source}, on the {record['inputs']['bins']:,} fitted bins")]
+    if (held := record.get("held_out")) and held.get("ranking"):
+        found.append(_standing(held, f"On the {held['bins']:,} held-out bins"))
+    return Card("verdict", "Which tune is best?", [Findings(found)])
+
+
+def _fitted_to_page(title: str, header: list[str], rows: list[list[str]]) -> Table:
+    """A table of a few tunes and many parameters is turned on its side."""
+    if len(header) > max(_WIDE_TABLE, len(rows)):
+        header, *rows = (list(column) for column in zip(header, *rows, strict=True))
+    return Table(header, rows, title, folded=len(rows) > _LONG_TABLE)
+
+
+def _own_warnings(subject: Subject, record: Record) -> list[Notice]:
+    """Without those of its tunes, which the page gives with each result."""
+    repeated = {Notice("comparison.of_tune", name, own) for name, r in subject.results.items() for own in r.warnings}
+    return [notice for notice in notices_from_json(record) if notice not in repeated]
+
+
+def comparison_blocks(subject: Subject) -> Iterator[Block]:
+    """Nothing, unless the subject has a comparison."""
+    record, results = subject.comparison, subject.results
+    if record is None:
+        return
+    ranking, *others = comparison_tables(record)
+    yield Table(ranking.header, ranking.rows, ranking.title)
+    if any("credible_level" in tune for tune in record["tunes"].values()):
+        yield Words(f"Credible level, in the posterior of {record['posterior']}. {TERMS['credible level']}", "small")
+    yield Findings(warning_findings(_own_warnings(subject, record)))
     caption = "Lower is better. Bars are standard errors, and the band is that of the best tune."
-    blocks: list[Block] = [ranking, Findings([("warning", text) for text in record["warnings"]])]
-    blocks.append(Picture("objectives", objective_figure(record), caption))
+    yield Picture("objectives", objective_figure(record), caption)
     if (name := record["posterior"]) in results:
-        figure = corner_figure({name: results[name]}, _distinct_points(record, results[name]))
-        blocks.append(Picture("points", figure, f"Each tune's point, on the posterior of {name}."))
-    return [*blocks, *others, *([Words(record["command"], "code")] if "command" in record else [])]
-
-
-def comparison_blocks(record: Record, results: Mapping[str, Result]) -> list[Block]:
-    """`record` is the content of a comparison.json, and `results` those of its tunes that are ours."""
-    try:
-        return _blocks(record, results)
-    except KeyError as error:
-        raise InputError(f"the comparison is damaged: it lacks {error}") from None
+        figure = corner_figure({name: results[name]}, _distinct_points(record, results[name]), subject.labels)
+        yield Picture("points", figure, f"Each tune's point, on the posterior of {name}.")
+    for table in others:
+        yield _fitted_to_page(table.title, table.header, table.rows)
+    if "command" in record:
+        yield Words(record["command"], "code")

@@ -1,0 +1,47 @@
+// The page's numbers, as plot_data.py packed them.
+
+const DATA = JSON.parse(byId("plot-data").textContent);
+const observableAt = new Map(DATA.observables.map((observable) => [observable.path, observable]));
+
+function unpack(text, Kind = Float64Array) {
+  const letters = atob(text);
+  const bytes = new Uint8Array(letters.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
+  return new Kind(bytes.buffer);
+}
+
+const COLUMNS = Object.fromEntries(Object.entries(DATA.bins).map(([key, text]) => [key, unpack(text)]));
+const CURVES = DATA.curves.map((curve) => ({
+  ...curve,
+  value: unpack(curve.value),
+  bands: curve.bands.map((band) => band.map((edge) => unpack(edge))),
+}));
+
+const rowsOf = (observable, column) => Array.from(column.subarray(observable.start, observable.stop));
+
+// One record for each bin. The points of a discrete axis get the width that just fills it.
+function binsOf(observable) {
+  const bins = d3.range(observable.start, observable.stop).map((row) => {
+    return Object.fromEntries(Object.entries(COLUMNS).map(([key, column]) => [key, column[row]]));
+  });
+  const places = d3.sort(new Set(bins.map((bin) => bin.xmin)));
+  const gap = d3.min(d3.pairs(places), ([a, b]) => b - a) ?? 1;
+  for (const bin of bins) {
+    const pad = bin.xmin === bin.xmax ? gap / 2 : 0;
+    // A bin that is open at one end is drawn as wide as the narrowest.
+    bin.left = Number.isFinite(bin.xmin) ? bin.xmin - pad : bin.xmax - gap;
+    bin.right = Number.isFinite(bin.xmax) ? bin.xmax + pad : bin.xmin + gap;
+    bin.x = (bin.left + bin.right) / 2;
+  }
+  return bins;
+}
+
+// Those that have numbers for this observable.
+function curvesOf(observable) {
+  const own = CURVES.map((curve) => ({
+    ...curve,
+    value: rowsOf(observable, curve.value),
+    bands: curve.bands.map((band) => band.map((edge) => rowsOf(observable, edge))),
+  }));
+  return own.filter((curve) => [curve.value, ...curve.bands.flat()].some((row) => row.some(Number.isFinite)));
+}

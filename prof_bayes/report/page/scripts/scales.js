@@ -1,0 +1,72 @@
+// What range each axis of a plot covers, as options for Observable Plot.
+
+// A logarithmic scale is used only where the numbers span this factor.
+const WIDE_SPAN = 30;
+const MOST_DECADES = 12;
+// Half heights of the ratio panel. It takes the first that holds this share of the points.
+const RATIO_REACHES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8];
+const RATIO_SHARE = 0.95;
+
+const finite = (values) => values.filter(Number.isFinite);
+const tickText = (value) => d3.format(value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e6) ? "~e" : "~f")(value);
+
+function logScale(domain, tickCount) {
+  const powers = d3.range(Math.ceil(Math.log10(domain[0])), Math.floor(Math.log10(domain[1])) + 1);
+  if (powers.length < 2) return { type: "log", domain, ticks: tickCount, tickFormat: "~g" };
+  const stride = Math.ceil(powers.length / tickCount);
+  const raised = (power) => [...String(power)].map((letter) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[letter] ?? "⁻").join("");
+  const ticks = powers.filter((power) => power % stride === 0).map((power) => 10 ** power);
+  const tickFormat = (value) => (value === 1 || value === 10 ? String(value) : `10${raised(Math.round(Math.log10(value)))}`);
+  return { type: "log", domain, ticks, tickFormat };
+}
+
+function xScale(observable, bins, tickCount) {
+  const domain = [d3.min(bins, (bin) => bin.left), d3.max(bins, (bin) => bin.right)];
+  const discrete = bins.every((bin) => bin.xmin === bin.xmax);
+  if (bins.length === 1 && !observable.x) return { domain, ticks: [] };
+  if (discrete) {
+    const stride = Math.ceil(bins.length / (observable.categories.length ? 0.8 * tickCount : tickCount));
+    const ticks = bins.map((bin) => bin.x).filter((_, index) => index % stride === Math.floor(stride / 2));
+    return { domain, ticks, tickFormat: (x) => observable.categories[Math.round(x) - 1] ?? tickText(x) };
+  }
+  if (observable.logX && domain[0] > 0 && domain[1] > WIDE_SPAN * domain[0]) return logScale(domain, tickCount);
+  return { domain, ticks: tickCount, tickFormat: tickText };
+}
+
+// Rivet's .plot files leave some axes without a label.
+function xLabel(observable, bins) {
+  if (observable.x) return observable.x;
+  if (bins.length === 1) return "a single value";
+  return bins.every((bin) => bin.xmin === bin.xmax && bin.xmin === bin.number + 1) ? "bin, counted from 1" : "observable's value";
+}
+
+function suitsLog(observable, centres) {
+  const positive = centres.filter((value) => value > 0);
+  const fewNegative = centres.filter((value) => value < 0).length < 0.2 * centres.length;
+  return observable.logY && fewNegative && d3.max(positive) > WIDE_SPAN * d3.min(positive);
+}
+
+// `centres` are the values of the data and the curves, and `ends` those of their errors and bands.
+function yScale(centres, ends, log, tickCount) {
+  const positive = centres.filter((value) => value > 0);
+  const [low = 0, high = 1] = d3.extent([...centres, ...ends]);
+  if (log && positive.length) {
+    const bottom = Math.max(d3.min(positive), d3.max(positive) / 10 ** MOST_DECADES);
+    return logScale([bottom / 2, high * 1.6], tickCount);
+  }
+  const span = Math.max(high - low, 1e-3 * Math.abs(high)) || 1;
+  const fromZero = positive.length === centres.length && Math.abs(low) < 0.3 * span;
+  return { domain: [fromZero ? 0 : low - 0.15 * span, high + 0.1 * span], ticks: tickCount, tickFormat: tickText };
+}
+
+function ratioScale(ratios, whole) {
+  const misses = ratios.map((ratio) => Math.abs(ratio - 1));
+  const needed = (whole ? d3.max(misses) : d3.quantile(misses, RATIO_SHARE)) ?? 0.1;
+  const reach = RATIO_REACHES.find((own) => own > needed);
+  if (reach === undefined && whole) {
+    const [low, high] = d3.extent([1, ...ratios]);
+    return { domain: [low - 0.08 * (high - low), high + 0.08 * (high - low)], ticks: 3, tickFormat: tickText };
+  }
+  const half = reach ?? RATIO_REACHES.at(-1);
+  return { domain: [1 - half, 1 + half], ticks: [1 - half / 2, 1, 1 + half / 2], tickFormat: tickText };
+}
