@@ -1,7 +1,8 @@
 """What a page is made of. The template escapes every text in these."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from matplotlib.figure import Figure
 
@@ -84,6 +85,12 @@ class Table:
     folded: bool = False
     kind = "table"
 
+    @classmethod
+    def of_columns(cls, columns: Iterable[tuple[str, Sequence[object]]]) -> Self:
+        """From each column's heading and cells."""
+        header, cells = zip(*columns, strict=True)
+        return cls(header, list(zip(*cells, strict=True)))
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -100,6 +107,7 @@ class Gallery:
     """A table with a row for each observable of the page's data, in their order. The browser adds the plots."""
 
     table: Table
+    has_pdf: bool
     kind = "gallery"
 
 

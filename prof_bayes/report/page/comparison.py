@@ -21,7 +21,6 @@ from prof_bayes.report.text.health import Finding, warning_findings
 Record = Mapping[str, Any]
 
 _LONG_TABLE = 25
-_WIDE_TABLE = 9
 
 
 def _draw_objectives(axes: Axes, names: list[str], values: Record, errors: Record) -> Artist:
@@ -69,28 +68,36 @@ def _distinct_points(record: Record, reference: Result) -> dict[str, dict[str, f
     return {", ".join(names): tunes[first]["point"] for first, names in groups.items()}
 
 
-def _standing(standing: Record, where: str) -> Finding:
+def _outcome(standing: Record) -> str:
     first, *others = standing["ranking"]
-    values = ", ".join(f"{name} {standing['objectives'][name]:.3f}" for name in standing["ranking"])
     tied = [name for name in others if name in standing["best"]]
-    outcome = f"{first} ties with {', '.join(tied)}" if tied else f"{first} is best"
-    return Finding("note", f"{where}, {outcome}. The objectives are: {values}.")
+    return f"{first} ties with {', '.join(tied)}" if tied else f"{first} is best"
+
+
+def _chi2_column(found: Record, names: list[str]) -> list[str]:
+    entries = [found["tunes"].get(name) for name in names]
+    marks = [" ✓" if name in found["best"] else "" for name in names]
+    return [
+        f"{e['chi2']:,.0f}{mark}" if e and e["chi2"] is not None else "" for e, mark in zip(entries, marks, strict=True)
+    ]
 
 
 def verdict_card(record: Record) -> Card:
-    """Which tune won, on the fitted bins and on the held-out ones."""
+    """Which tune won, on the fitted bins and on the held-out ones, and each one's χ² there."""
     source = "In fresh runs" if record["rerun"] else "By the surrogate"
-    found = [_standing(record["stability"]["as given"], f"{source}, on the {record['inputs']['bins']:,} fitted bins")]
-    if (held := record.get("held_out")) and held.get("ranking"):
-        found.append(_standing(held, f"On the {held['bins']:,} held-out bins"))
-    return Card("verdict", "Which tune is best?", [Findings(found)])
-
-
-def _fitted_to_page(title: str, header: list[str], rows: list[list[str]]) -> Table:
-    """A table of a few tunes and many parameters is turned on its side."""
-    if len(header) > max(_WIDE_TABLE, len(rows)):
-        header, *rows = (list(column) for column in zip(header, *rows, strict=True))
-    return Table(header, rows, title, folded=len(rows) > _LONG_TABLE)
+    standing, held = record["stability"]["as given"], record.get("held_out", {})
+    found = [Finding("note", f"{source}, on the {record['inputs']['bins']:,} fitted bins, {_outcome(standing)}.")]
+    if held.get("ranking"):
+        found.append(Finding("note", f"On the {held['bins']:,} held-out bins, {_outcome(held)}."))
+    names = standing["ranking"]
+    columns = {"tune": names, "objective": [f"{standing['objectives'][name]:.3f}" for name in names]}
+    for key, title in (("fitted", "χ², fitted"), ("held_out", "χ², held out")):
+        if key in record.get("chi2", {}):
+            columns[title] = _chi2_column(record["chi2"][key], names)
+    blocks: list[Findings | Table | Words] = [Findings(found), Table.of_columns(columns.items())]
+    if "chi2" in record:
+        blocks.append(Words("The verdicts go by the objective. ✓ marks the lowest χ², and ties with it.", "small"))
+    return Card("verdict", "Which tune is best?", blocks)
 
 
 def _own_warnings(subject: Subject, record: Record) -> list[Notice]:
@@ -115,6 +122,6 @@ def comparison_blocks(subject: Subject) -> Iterator[Block]:
         figure = corner_figure({name: results[name]}, _distinct_points(record, results[name]), subject.labels)
         yield Picture("points", figure, f"Each tune's point, on the posterior of {name}.")
     for table in others:
-        yield _fitted_to_page(table.title, table.header, table.rows)
+        yield Table(table.header, table.rows, table.title, folded=len(table.rows) > _LONG_TABLE)
     if "command" in record:
         yield Words(record["command"], "code")

@@ -21,6 +21,7 @@ from prof_bayes.report.page.blocks import (
     Tex,
     Words,
 )
+from prof_bayes.report.page.rivals import Fits
 from prof_bayes.report.page.subject import Subject
 from prof_bayes.report.text.tables import cell
 
@@ -28,39 +29,51 @@ Column = tuple[str, list[Any]]
 
 _FIXERS = ("most", "second", "third")
 _MOVERS_IN_TABLE = 2
-_SMALLEST_SHARE = 0.005
 
 
 def _title(path: str, labels: Mapping[str, Labels] | None) -> str:
     return (labels or {}).get(path, Labels()).title
 
 
-def _per_bin(paths: list[str], judged: Mapping[str, Any]) -> list[str]:
-    entries = [judged["observables"].get(path, {}) for path in paths]
-    return [cell(None if e.get("chi2") is None else e["chi2"] / e["bins"], ".2f") for e in entries]
+def _per_bin(paths: list[str], fits: Fits) -> list[str]:
+    entries = [fits.get(path) for path in paths]
+    return [cell(e["chi2"] / e["bins"] if e and e["chi2"] is not None else None, ".2f") for e in entries]
+
+
+def _lone_columns(subject: Subject, paths: list[str]) -> Iterator[Column]:
+    fits, data = subject.judged[subject.lead_name]["observables"], subject.lead.problem.data
+    entries = [fits.get(path, {}) for path in paths]
+    yield "fitted bins", [entry.get("bins", 0) for entry in entries]
+    if np.ptp(data.weight) > 0:
+        spans = [data.bins.histograms.get(path) for path in paths]
+        yield "weight", [cell(data.weight[span].mean() if span else None, ".3g") for span in spans]
+    yield "χ²", [cell(entry.get("chi2"), ".1f") for entry in entries]
+    yield "p-value", [cell(entry.get("p_value"), ".2g") for entry in entries]
+    # Without its only observable there is no tune, and so no shift.
+    if len(fits) > 1:
+        yield "shift without it / σ", [cell(entry.get("pull"), ".2f") for entry in entries]
+    yield "χ² / bin", _per_bin(paths, fits)
 
 
 def _fit_columns(subject: Subject, paths: list[str]) -> Iterator[Column]:
-    judged, data = subject.judged[subject.lead_name], subject.lead.problem.data
-    entries = [judged["observables"].get(path, {}) for path in paths]
-    yield "fitted bins", [entry.get("bins", 0) for entry in entries]
-    if len(subject.results) > 1:
-        for name, own in subject.judged.items():
-            yield f"χ² / bin, {name}", _per_bin(paths, own)
+    if (contest := subject.contest) is not None:
+        uses = {
+            path: "held out" if contest.held_out[rows.start] else "fitted"
+            for path, rows in contest.bins.histograms.items()
+        }
+        yield "use", [uses.get(path, "") for path in paths]
+    elif len(subject.results) == 1:
+        yield from _lone_columns(subject, paths)
     else:
-        if np.ptp(data.weight) > 0:
-            spans = [data.bins.histograms.get(path) for path in paths]
-            yield "weight", [cell(data.weight[span].mean() if span else None, ".3g") for span in spans]
-        yield "χ²", [cell(entry.get("chi2"), ".1f") for entry in entries]
-        yield "χ² / bin", _per_bin(paths, judged)
+        for name, judged in subject.judged.items():
+            yield f"χ² / bin, {name}", _per_bin(paths, judged["observables"])
+            yield (
+                f"p-value, {name}",
+                [cell(judged["observables"].get(path, {}).get("p_value"), ".2g") for path in paths],
+            )
     for rival in subject.rivals:
-        if rival.goodness is not None:
-            yield f"χ² / bin, {rival.label}", _per_bin(paths, rival.goodness)
-    whose = f", {subject.lead_name}" if len(subject.results) > 1 else ""
-    yield f"p-value{whose}", [cell(entry.get("p_value"), ".2g") for entry in entries]
-    # Without its only observable there is no tune, and so no shift.
-    if len(subject.results) == 1 and len(judged["observables"]) > 1:
-        yield "shift without it / σ", [cell(entry.get("pull"), ".2f") for entry in entries]
+        if rival.fits:
+            yield f"χ² / bin, {rival.label}", _per_bin(paths, rival.fits)
 
 
 def observable_blocks(subject: Subject, bins: Bins, labels: Mapping[str, Labels] | None) -> Iterator[Block]:
@@ -75,15 +88,18 @@ def observable_blocks(subject: Subject, bins: Bins, labels: Mapping[str, Labels]
         columns.append(("moved by", [Effects([(name, f"{size:.1f}σ") for name, size in own]) for own in movers]))
     text = (
         "Click a heading to sort the table and the plots. Click a name or a plot to enlarge it, save it, and move "
-        "the parameters with sliders. Lines are the surrogate's unless marked as real runs, and bands hold the "
+        "the parameters with sliders. Lines are the surrogate's unless marked as runs, and bands hold the "
         "uncertainty of the parameters and of the surrogate. χ² and p-values use the stated errors, without weights."
     )
+    if subject.runs:
+        text += " The runs' χ² all take the largest of their MC errors, so compare them with each other only."
     if labels is None:
         text += " Rivet is not installed, so the plots lack its titles and axis labels."
     yield Words(text)
-    yield Gallery(Table([title for title, _ in columns], list(zip(*(cells for _, cells in columns), strict=True))))
-    spread = p_value_figure({name: own["observables"] for name, own in subject.judged.items()})
-    yield Picture("p-values", spread, "A generator that described the data would spread the p-values evenly.")
+    yield Gallery(Table.of_columns(columns), has_pdf=bool(subject.results))
+    if subject.results:
+        spread = p_value_figure({name: own["observables"] for name, own in subject.judged.items()})
+        yield Picture("p-values", spread, "A generator that described the data would spread the p-values evenly.")
 
 
 def sensitivity_blocks(subject: Subject, labels: Mapping[str, Labels] | None) -> Iterator[Block]:
@@ -99,7 +115,7 @@ def sensitivity_blocks(subject: Subject, labels: Mapping[str, Labels] | None) ->
     )
     rows = []
     for name, prior_share in zip(found.parameters, found.prior_share, strict=True):
-        fixers = [(path, share) for path, share in found.fixing(name, len(_FIXERS)) if share >= _SMALLEST_SHARE]
+        fixers = found.fixing(name, len(_FIXERS))
         cells = [Share(PlotLink(path, _title(path, labels)), share) for path, share in fixers]
         rest = max(1 - prior_share - sum(share for _, share in fixers), 0)
         blanks = [""] * (len(_FIXERS) - len(cells))

@@ -47,7 +47,10 @@ def _side_by_side(results: Mapping[str, Result]) -> Iterator[Block]:
 
 def _parameter_blocks(subject: Subject) -> Iterator[Block]:
     if any(result.problem.space.dimension for result in subject.results.values()):
-        caption = "Each parameter, and each pair. A region is the smallest that holds its share of the posterior."
+        caption = (
+            "Each parameter, and each pair. A region is the smallest that holds its share of the posterior. "
+            "A thick red edge marks where a range cuts the posterior off."
+        )
         # A comparison has a figure of its own for its points.
         points = subject.other_points if subject.comparison is None else {}
         yield Picture("corner", corner_figure(subject.results, points, subject.labels), caption)
@@ -68,9 +71,9 @@ def _distinct_surrogates(results: Mapping[str, Result]) -> list[str]:
 def page_sections(
     subject: Subject, bins: Bins | None, labels: Mapping[str, Labels] | None
 ) -> dict[str, Sequence[Block]]:
-    """By title, without the empty ones. `bins` are the page's, if there are results, and `labels` Rivet's."""
+    """By title, without the empty ones. `bins` are the page's, if it has any, and `labels` Rivet's."""
     found: dict[str, Iterable[Block]] = {"Summary": summary_blocks(subject), "Comparison": comparison_blocks(subject)}
-    if bins is not None:
+    if subject.results and bins is not None:
         found |= {
             "Result": [*_side_by_side(subject.results), *_for_each(sections.result_blocks, subject)],
             "Parameters": _parameter_blocks(subject),
@@ -83,5 +86,7 @@ def page_sections(
             "Scans": sections.scan_blocks(subject),
             "Inputs": _for_each(sections.input_blocks, subject),
         }
+    elif bins is not None:
+        found["Observables"] = observable_blocks(subject, bins, labels)
     found["Terms"] = [Terms(TERMS)]
     return {title: listed for title, blocks in found.items() if (listed := list(blocks))}

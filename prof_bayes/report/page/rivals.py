@@ -1,95 +1,113 @@
-"""What a tune is set beside: other points through its surrogate, and real runs."""
+"""What a tune is set beside: other points through its surrogate, real runs, and a comparison's tunes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.model.bins import Bins, abridge
-from prof_bayes.model.goodness import Goodness
+from prof_bayes.model.goodness import GroupFit
 from prof_bayes.model.result import Result
-from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.stats.diagnostics import AT_BOUND, goodness
 from prof_bayes.studies.real_runs import RealRuns
 
-# Of a parameter's range: it allows for values that were rounded in a file.
-_ROUNDING = 1e-3
+Fits = Mapping[str, GroupFit]
 
 
 @dataclass(frozen=True, eq=False)
 class Rival:
-    """`value`, `low` and `high` are (bins,), with the norms applied. The last two are a real run's error or envelope.
+    """`value` is (bins,), with the norms applied. `band` (2, bins) is a real run's error, or an envelope.
 
-    `point` has the tune's parameters, and is None for an envelope or a run of other parameters.
-    `beyond` lists those that lie outside the sampled box, and `unused` those that the tune does not have.
+    `fits` has each judged observable's χ². `beyond` lists the parameters that lie outside the sampled box,
+    and `unused` those that were given and that the tune does not have.
     """
 
     name: str
     is_run: bool
     bins: Bins
     value: np.ndarray
-    goodness: Goodness | None
-    point: dict[str, float] | None
-    at_tune: bool
-    low: np.ndarray | None = None
-    high: np.ndarray | None = None
+    fits: Fits
+    band: np.ndarray | None = None
     beyond: tuple[str, ...] = ()
     unused: tuple[str, ...] = ()
 
     @property
     def label(self) -> str:
         """Tells a run from the surrogate at the same point."""
-        return f"{self.name} (real run)" if self.is_run else self.name
+        return f"{self.name} (run)" if self.is_run else self.name
 
 
-def _slack(result: Result) -> np.ndarray:
-    return _ROUNDING * (result.problem.surrogate.high - result.problem.surrogate.low)
-
-
-def _at_tune(point: Mapping[str, float], result: Result) -> bool:
-    space = result.problem.space
-    return bool((np.abs(space.vector(point) - space.vector(result.point)) <= _slack(result)).all())
-
-
-def rival_at(name: str, given: Mapping[str, float], result: Result) -> Rival:
+def rival_at(name: str, point: Mapping[str, float], result: Result) -> Rival:
     """The result's surrogate at another point, judged as the tune itself is."""
     problem = result.problem
     surrogate, names = problem.surrogate, problem.space.names
-    if missing := [key for key in names if key not in given]:
+    if missing := [key for key in names if key not in point]:
         raise InputError(f"{name} gives no value for {abridge(missing, 8)}, so it cannot be compared with the tune")
-    point = {key: given[key] for key in names}
-    vector = problem.space.vector(point)
+    vector = np.array([point[key] for key in names])
     values = np.where(surrogate.finite(), surrogate.values(vector), np.nan)
     fitted = surrogate.bins.rows_of(problem.data.bins)
     judged = goodness(problem.data, values[fitted], problem.model.for_professor.errors(vector), problem.errors)
     values[fitted] *= problem.data.norm_factors(values[fitted])
-    outside = (vector < surrogate.low - _slack(result)) | (vector > surrogate.high + _slack(result))
+    slack = AT_BOUND * (surrogate.high - surrogate.low)
+    outside = (vector < surrogate.low - slack) | (vector > surrogate.high + slack)
     return Rival(
         name,
         is_run=False,
         bins=surrogate.bins,
         value=values,
-        goodness=judged,
-        point=point,
-        at_tune=_at_tune(point, result),
+        fits=judged["observables"],
         beyond=tuple(key for key, out in zip(names, outside, strict=True) if out),
-        unused=tuple(key for key in given if key not in names),
+        unused=tuple(key for key in point if key not in names),
     )
 
 
-def rival_of_runs(name: str, runs: RealRuns, result: Result) -> Rival:
+def rival_of_runs(name: str, runs: RealRuns, result: Result, fits: Fits) -> Rival:
     """Runs at one point get their MC error as a band, and runs at several their envelope."""
-    point = None
-    if runs.point is not None and set(result.point) <= set(runs.point):
-        point = {key: runs.point[key] for key in result.point}
-    return Rival(
-        name,
-        is_run=True,
-        bins=runs.bins,
-        value=runs.value,
-        goodness=runs.goodness,
-        point=point,
-        at_tune=point is not None and _at_tune(point, result),
-        low=runs.value - runs.error if runs.low is None else runs.low,
-        high=runs.value + runs.error if runs.high is None else runs.high,
-    )
+    runs = runs.normalised(result.problem)
+    value = np.full(len(runs.bins), np.nan) if runs.centre is None else runs.values[runs.centre]
+    if len(runs.points) == 1:
+        band = np.array([value - runs.errors[0], value + runs.errors[0]])
+    else:
+        band = np.array([np.fmin.reduce(runs.values), np.fmax.reduce(runs.values)])
+    return Rival(name, True, runs.bins, value, fits, band)
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """What a comparison recorded of its fitted and held-out bins: the data (bins,), and each tune's prediction."""
+
+    bins: Bins
+    value: np.ndarray
+    error: np.ndarray
+    held_out: np.ndarray
+    tunes: list[Rival]
+
+
+def recorded_contest(comparison: Mapping[str, Any] | None) -> Contest | None:
+    """None for a comparison of release 0.1.0, which kept no predictions."""
+    if comparison is None or not (histograms := comparison.get("predictions")):
+        return None
+    rows = [
+        (path, *row)
+        for path, own in histograms.items()
+        for row in zip(own["bins"], *np.array([own["xmin"], own["xmax"]], dtype=float), strict=True)
+    ]
+    bins, order = Bins.sort(rows)
+
+    def joined(key: str, tune: str | None = None) -> np.ndarray:
+        parts = [
+            own[key] if tune is None else own[key].get(tune, [None] * len(own["bins"])) for own in histograms.values()
+        ]
+        return np.concatenate([np.array(part, dtype=float) for part in parts])[order]
+
+    held_fits = comparison.get("held_out", {}).get("tunes", {})
+    tunes = []
+    for name in comparison["stability"]["as given"]["ranking"]:
+        value, error = joined("values", name), joined("errors", name)
+        fits = comparison["tunes"][name].get("observables", {}) | held_fits.get(name, {}).get("observables", {})
+        band = np.array([value - error, value + error]) if comparison["rerun"] else None
+        tunes.append(Rival(name, comparison["rerun"], bins, value, fits, band))
+    held_out = np.isin(bins.paths, [path for path, own in histograms.items() if own["held_out"]])
+    return Contest(bins, joined("data"), joined("data_errors"), held_out, tunes)

@@ -8,9 +8,9 @@ from typing import Any
 
 from prof_bayes.formats.labels import ParameterLabels
 from prof_bayes.model.result import Result
-from prof_bayes.report.page.rivals import Rival, rival_at, rival_of_runs
+from prof_bayes.report.page.rivals import Contest, Fits, Rival, recorded_contest, rival_at, rival_of_runs
 from prof_bayes.stats.diagnostics import diagnose
-from prof_bayes.studies.real_runs import RealRuns
+from prof_bayes.studies.real_runs import RealRuns, compared_goodness, run_points
 from prof_bayes.studies.scans import Scan
 from prof_bayes.studies.sensitivity import Sensitivity, sensitivity
 
@@ -36,7 +36,7 @@ def lead_name(results: Mapping[str, Result], comparison: Mapping[str, Any] | Non
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    """The arguments of `write_report`. A comparison of others' tunes alone has no results, and so no `lead`."""
+    """The arguments of `write_report`, with the lead as the first result. A comparison may have none."""
 
     results: Mapping[str, Result]
     comparison: Mapping[str, Any] | None
@@ -46,11 +46,9 @@ class Subject:
     labels: ParameterLabels
     seed: int
 
-    @cached_property
+    @property
     def lead_name(self) -> str:
-        name = lead_name(self.results, self.comparison)
-        assert name is not None
-        return name
+        return next(iter(self.results))
 
     @property
     def lead(self) -> Result:
@@ -67,7 +65,7 @@ class Subject:
     @cached_property
     def sensitivity(self) -> Sensitivity | None:
         """Of the lead."""
-        return sensitivity(self.lead)
+        return sensitivity(self.lead) if self.results else None
 
     @cached_property
     def movers(self) -> dict[str, list[tuple[str, float]]]:
@@ -81,20 +79,50 @@ class Subject:
         }
 
     @cached_property
-    def rivals(self) -> list[Rival]:
-        """The defaults and a comparison's other tunes, on the lead's surrogate; then the real runs."""
-        names = set(self.lead.point)
-        points = dict(self.defaults)
-        known = self.lead.details.get("defaults") or {}
-        if not points and names <= set(known):
-            points[DEFAULT] = known
-        for name, tune in self.comparison["tunes"].items() if self.comparison else ():
-            if name not in self.results and set(tune["point"]) == names:
-                points.setdefault(name, tune["point"])
-        on_surrogate = [rival_at(name, point, self.lead) for name, point in points.items()]
-        return on_surrogate + [rival_of_runs(name, runs, self.lead) for name, runs in self.runs.items()]
+    def contest(self) -> Contest | None:
+        return recorded_contest(self.comparison)
 
-    @property
+    @cached_property
+    def default_points(self) -> Mapping[str, Point]:
+        """Those that were given, or else the generator's own, if the lead knows them all."""
+        known = self.lead.details.get("defaults") or {}
+        if not self.defaults and self.comparison is None and known.keys() >= self.lead.point.keys():
+            return {DEFAULT: known}
+        return self.defaults
+
+    @cached_property
+    def default_rivals(self) -> list[Rival]:
+        return [rival_at(name, point, self.lead) for name, point in self.default_points.items()]
+
+    @cached_property
+    def run_fits(self) -> dict[str, Fits]:
+        """Of the real runs and of the lead's surrogate, all with the same errors."""
+        compared = compared_goodness(self.lead, self.runs) if self.runs else {}
+        return {name: found["observables"] for name, found in compared.items()}
+
+    @cached_property
+    def _compared_points(self) -> dict[str, Point]:
+        """A comparison's other tunes of the lead's parameters, the baseline first."""
+        record = self.comparison or {"tunes": {}}
+        names = sorted(record["tunes"], key=lambda name: name != record.get("baseline"))
+        points = {name: record["tunes"][name]["point"] for name in names if name != self.lead_name}
+        return {name: point for name, point in points.items() if point.keys() == self.lead.point.keys()}
+
+    @cached_property
+    def rivals(self) -> list[Rival]:
+        """All that is drawn and judged beside the results."""
+        found = list(self.contest.tunes) if self.contest else []
+        if not self.results:
+            return found
+        if self.contest is None:
+            others = {name: point for name, point in self._compared_points.items() if name not in self.results}
+            found += [rival_at(name, point, self.lead) for name, point in others.items()]
+        runs = [rival_of_runs(name, own, self.lead, self.run_fits.get(name, {})) for name, own in self.runs.items()]
+        return found + self.default_rivals + runs
+
+    @cached_property
     def other_points(self) -> dict[str, Point]:
-        """The rivals' points, apart from those at the lead's."""
-        return {rival.name: rival.point for rival in self.rivals if rival.point and not rival.at_tune}
+        """The defaults', the runs' and a comparison's points that have all of the lead's parameters."""
+        points = {**self.default_points, **run_points(self.runs, self.lead), **self._compared_points}
+        names = self.lead.point.keys()
+        return {label: {n: point[n] for n in names} for label, point in points.items() if point.keys() >= names}

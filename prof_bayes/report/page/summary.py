@@ -1,19 +1,21 @@
 """The first screen: the tune to quote, whether to trust it, how it compares with the default, and what to do next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from prof_bayes.model.bins import abridge
-from prof_bayes.model.result import Result
+from prof_bayes.model.result import Posterior, Result
 from prof_bayes.report.page.blocks import Block, Card, Findings, Overview, Parameter, Table, Words
 from prof_bayes.report.page.comparison import verdict_card
-from prof_bayes.report.page.rivals import Rival, rival_at
-from prof_bayes.report.page.subject import Subject
-from prof_bayes.report.text.health import Finding, cut_off_ends, headline, trust_findings
+from prof_bayes.report.page.rivals import Fits
+from prof_bayes.report.page.subject import Point, Subject
+from prof_bayes.report.text.health import Finding, headline, trust_findings
 from prof_bayes.report.text.tables import region_text, rounded
 from prof_bayes.report.text.verdict import verdict
+from prof_bayes.stats.cut_off import cutting_bounds
+from prof_bayes.studies.real_runs import SURROGATE, at_tune
 
 _MOST_OTHER_COLUMNS = 2
 
@@ -27,6 +29,11 @@ def _uncertainties(result: Result) -> tuple[str, list[str]]:
         return "fit error", [error if name in free else "fixed" for name, error in zip(names, errors, strict=True)]
     regions = result.posterior.intervals()
     return "68% interval", [region_text(regions[name], widths[name]) if name in free else "fixed" for name in names]
+
+
+def _outside_an_interval(point: Point, posterior: Posterior) -> bool:
+    regions = posterior.intervals()
+    return any(not any(low <= point[name] <= high for low, high in own) for name, own in regions.items())
 
 
 def _quote_card(subject: Subject) -> Card:
@@ -45,51 +52,50 @@ def _quote_card(subject: Subject) -> Card:
     else:
         text = "The values are the posterior's mode" if result.posterior else "The values are Minuit's minimum"
     text += ", which point.dat has with all digits. Use them together, since they are correlated."
-    if cut := cut_off_ends(result):
+    if cut := result.posterior and cutting_bounds(result.posterior):
         columns.append(("cut off at", [" and ".join(f"{end:.3g}" for end in cut.get(name, ())) for name in names]))
         text += " Where a range cuts the posterior off, the data allow values beyond it: quote that side as a limit."
-    table = Table([title for title, _ in columns], list(zip(*(cells for _, cells in columns), strict=True)))
+    if result.posterior is not None and _outside_an_interval(result.point, result.posterior):
+        text += " Each interval is of one parameter alone, so it need not hold the joint value."
+    table = Table.of_columns(columns)
     title = "The tune to quote" + (f": {subject.lead_name}" if len(subject.results) > 1 else "")
     return Card("quote", title, [table, Words(text, "small")])
 
 
-def _contest(ours: Mapping[str, Any], rival: Rival, source: str) -> Finding:
+def _against(ours: Fits, theirs: Fits, name: str, source: str) -> Finding:
     """On the observables where both were judged on the same bins."""
-    assert rival.goodness is not None
-    pairs = [
-        (entry["chi2"], other["chi2"], entry["bins"])
-        for path, entry in ours["observables"].items()
-        if (other := rival.goodness["observables"].get(path)) and other["bins"] == entry["bins"]
+    rows = [
+        (entry["chi2"], theirs[path]["chi2"], entry["bins"])
+        for path, entry in ours.items()
+        if path in theirs and theirs[path]["bins"] == entry["bins"]
     ]
-    table = np.array(pairs, dtype=float).reshape(-1, 3)
-    own, theirs, bins = table[np.isfinite(table).all(axis=1)].T
-    if not theirs.sum() > 0:
-        return Finding("note", f"The tune and {rival.name} share no observable to be compared on.")
-    change = own.sum() / theirs.sum() - 1
+    table = np.array(rows, dtype=float).reshape(-1, 3)
+    own, other, bins = table[np.isfinite(table).all(axis=1)].T
+    if not other.sum() > 0:
+        return Finding("note", f"The tune and {name} share no observable to be compared on.")
+    change = own.sum() / other.sum() - 1
     return Finding(
         "good" if change < 0 else "note",
-        f"{source}, the tune's χ² is {abs(change):.0%} {'below' if change < 0 else 'above'} that of {rival.name}: "
-        f"{own.sum():,.0f} against {theirs.sum():,.0f} for {bins.sum():,.0f} bins. "
-        f"It is lower in {(own < theirs).sum()} of {len(own)} observables.",
+        f"{source}, the tune's χ² is {abs(change):.0%} {'below' if change < 0 else 'above'} that of {name}: "
+        f"{own.sum():,.0f} against {other.sum():,.0f} for {bins.sum():,.0f} bins. "
+        f"It is lower in {(own < other).sum()} of {len(own)} observables.",
     )
 
 
+def _runs_at_tune(subject: Subject) -> list[str]:
+    return [name for name, runs in subject.runs.items() if at_tune(runs, subject.lead)]
+
+
 def _default_findings(subject: Subject) -> Iterator[Finding]:
-    """Like is compared with like, since a run's χ² has that run's own MC errors."""
-    judged = [rival for rival in subject.rivals if rival.goodness is not None]
-    check = next((rival for rival in judged if rival.is_run and rival.at_tune), None)
-    by_surrogate = {rival.name for rival in judged if not rival.is_run}
-    for rival in judged:
-        if rival.is_run and rival.at_tune:
-            continue
-        if rival.is_run and check is not None and check.goodness is not None:
-            yield _contest(check.goodness, rival, "In real runs")
-            continue
-        if rival.is_run:
-            if rival.point is None or rival.name in by_surrogate:
-                continue
-            rival = rival_at(rival.name, rival.point, subject.lead)
-        yield _contest(subject.judged[subject.lead_name], rival, "By the surrogate")
+    fits = subject.run_fits
+    checks = [name for name in _runs_at_tune(subject) if name in fits]
+    for name in (name for name in subject.runs if name in fits and name not in checks):
+        if checks:
+            yield _against(fits[checks[0]], fits[name], name, "In real runs")
+        else:
+            yield _against(fits[SURROGATE], fits[name], f"the run {name}", "By its surrogate")
+    for rival in subject.default_rivals:
+        yield _against(subject.judged[subject.lead_name]["observables"], rival.fits, rival.name, "By the surrogate")
         if rival.beyond:
             text = f"{rival.name} lies outside the sampled box in {abridge(rival.beyond)}, so its χ² is extrapolated."
             yield Finding("warning", text)
@@ -112,7 +118,7 @@ def _next_steps(subject: Subject) -> Iterator[str]:
         yield "For intervals that can be quoted, tune with a sampler."
     rerun = subject.comparison is not None and subject.comparison["rerun"]
     confirmed = "history" in result.details and result.details.get("objective") is not None
-    if not (rerun or confirmed or any(rival.is_run and rival.at_tune for rival in subject.rivals)):
+    if not (rerun or confirmed or _runs_at_tune(subject)):
         yield "Check the tune in the generator: make a run at point.dat, and give it to report as --run tune=DIR."
     yield "For production, prof2-bayes predict writes the eigentunes and fills your cards."
 

@@ -1,7 +1,7 @@
 """The page's glossary, so that a reader who is sent the file alone can follow it."""
 
 TERMS = {
-    "posterior, mode": "How probable each set of parameter values is, given the data. Its mode is the most probable set.",
+    "posterior, mode": "How probable each set of parameter values is, given the data. Its mode is its peak.",
     "68% interval, region": "The smallest set of values that holds 68% of the posterior. Unlike Minuit's error, it "
     "allows for the surrogate's error and for observables that disagree, if the result is calibrated.",
     "cut off": "The posterior is still high at the end of a parameter's range, so on that side the interval is set "
@@ -17,7 +17,7 @@ TERMS = {
     "not minimise this χ²; Minuit's point does, if all weights are equal.",
     "objective": "√(χ²/N) over N bins, by which a comparison ranks tunes. Lower is better.",
     "held out": "Observables that no tune was fitted to, which test whether a tune carries over to other data.",
-    "moved by": "The root mean square change of an observable's bins, in units of their errors, as one parameter "
+    "moved by": "The root mean square change of an observable's bins, in the fit's σ, as one parameter "
     "crosses its range.",
     "shift without it": "The largest move of any parameter, in units of its width, if one observable or analysis is "
     "left out of the fit.",

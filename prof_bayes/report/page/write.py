@@ -4,20 +4,17 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.labels import NO_LABELS, ParameterLabels
 from prof_bayes.formats.outputs import staged_output
 from prof_bayes.model.result import Result
 from prof_bayes.report.figures.observables import choose_observables, save_observables
-from prof_bayes.report.labels import rivet_labels
 from prof_bayes.report.latex import write_tables
 from prof_bayes.report.page.blocks import Picture
 from prof_bayes.report.page.layout import page_sections
-from prof_bayes.report.page.plot_data import page_bins, plot_data
+from prof_bayes.report.page.plot_data import page_bins, page_labels, plot_data
 from prof_bayes.report.page.render import page_html
-from prof_bayes.report.page.subject import Point, Subject
+from prof_bayes.report.page.subject import Point, Subject, lead_name
 from prof_bayes.report.style import save_figure
 from prof_bayes.studies.real_runs import RealRuns
 from prof_bayes.studies.scans import Scan
@@ -45,16 +42,19 @@ def write_report(
     """
     if not results and comparison is None:
         raise InputError("a report needs a result")
+    if (lead := lead_name(results, comparison)) is not None:
+        results = {lead: results[lead], **results}
     subject = Subject(results, comparison, scans, defaults or {}, runs or {}, labels, seed)
     figures = Path(directory, FIGURES)
-    bins = titles = data = None
     if results:
         chosen = choose_observables(results, observables, subject.sensitivity)
-        bins = page_bins(results)
-        titles = rivet_labels(bins.histograms, np.unique(bins.paths[bins.xmin == bins.xmax]).tolist())
-        data = plot_data(subject, bins, titles or {})
         save_observables(results, chosen, figures / "observables.pdf", subject.runs)
         write_tables(results, Path(directory, TABLES), subject.runs, labels)
+    bins = page_bins(subject)
+    titles = data = None
+    if bins is not None:
+        titles = page_labels(bins)
+        data = plot_data(subject, bins, titles or {})
     sections = page_sections(subject, bins, titles)
     for blocks in sections.values():
         for block in blocks:

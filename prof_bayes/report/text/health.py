@@ -7,10 +7,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from prof_bayes.model.notice import Notice, as_notices
-from prof_bayes.model.result import LEVELS, Posterior, Result
+from prof_bayes.model.result import Posterior, Result
 from prof_bayes.report.text.tables import with_error
 from prof_bayes.report.text.verdict import verdict
-from prof_bayes.stats.diagnostics import AT_BOUND, point_warnings
+from prof_bayes.stats.diagnostics import point_warnings
 
 
 class Finding(NamedTuple):
@@ -45,21 +45,6 @@ def headline(result: Result) -> str:
         f"by {_METHODS.get(result.method, result.method)}"
         + (f", from {counted(result.events, 'generated event')}." if result.events else ".")
     )
-
-
-def cut_off_ends(result: Result) -> dict[str, list[float]]:
-    """For each parameter whose 95% region reaches an end of its range, those ends."""
-    if result.posterior is None:
-        return {}
-    space = result.problem.space
-    regions = result.posterior.intervals(LEVELS["interval95"])
-    found = {}
-    for name in space.free_names:
-        low, high = space.ranges[name]
-        reached = ((low, regions[name][0][0]), (high, regions[name][-1][1]))
-        if ends := [end for end, reach in reached if abs(reach - end) <= AT_BOUND * (high - low)]:
-            found[name] = ends
-    return found
 
 
 def _by_point(notices: Sequence[Notice]) -> str:

@@ -19,21 +19,13 @@ const CURVES = DATA.curves.map((curve) => ({
 
 const rowsOf = (observable, column) => Array.from(column.subarray(observable.start, observable.stop));
 
-// One record for each bin. The points of a discrete axis get the width that just fills it.
+// One record for each bin.
 function binsOf(observable) {
-  const bins = d3.range(observable.start, observable.stop).map((row) => {
-    return Object.fromEntries(Object.entries(COLUMNS).map(([key, column]) => [key, column[row]]));
+  return d3.range(observable.start, observable.stop).map((row) => {
+    const bin = Object.fromEntries(Object.entries(COLUMNS).map(([key, column]) => [key, column[row]]));
+    const geometric = observable.logX && !observable.ticks.length && bin.left > 0;
+    return { ...bin, x: geometric ? Math.sqrt(bin.left * bin.right) : (bin.left + bin.right) / 2 };
   });
-  const places = d3.sort(new Set(bins.map((bin) => bin.xmin)));
-  const gap = d3.min(d3.pairs(places), ([a, b]) => b - a) ?? 1;
-  for (const bin of bins) {
-    const pad = bin.xmin === bin.xmax ? gap / 2 : 0;
-    // A bin that is open at one end is drawn as wide as the narrowest.
-    bin.left = Number.isFinite(bin.xmin) ? bin.xmin - pad : bin.xmax - gap;
-    bin.right = Number.isFinite(bin.xmax) ? bin.xmax + pad : bin.xmin + gap;
-    bin.x = (bin.left + bin.right) / 2;
-  }
-  return bins;
 }
 
 // Those that have numbers for this observable.

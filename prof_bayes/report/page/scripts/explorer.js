@@ -1,7 +1,7 @@
 // One observable enlarged, with sliders that redraw it from the surrogate.
 
 const SLIDER_COLOUR = "#c2008f";
-const [[, TUNE]] = DATA.points;
+const TUNE = DATA.points[0]?.[1] ?? [];
 
 // The point stays as it is when another observable is chosen.
 const explorer = { observable: null, point: [...TUNE], log: undefined };
@@ -38,7 +38,7 @@ function showNumbers(bins, curves) {
   const headings = ["bin", "from", "to", "data", "error", ...curves.map((curve) => curve.name)];
   byId("numbers").querySelector("thead").replaceChildren(row("th", headings));
   byId("numbers").querySelector("tbody").replaceChildren(...bins.map((bin, index) => {
-    const numbers = [bin.xmin, bin.xmax, bin.value, bin.error, ...curves.map((curve) => curve.value[index])];
+    const numbers = [bin.left, bin.right, bin.value, bin.error, ...curves.map((curve) => curve.value[index])];
     return row("td", [String(bin.number), ...numbers.map((number) => shortNumber(number, 6))]);
   }));
 }

@@ -50,5 +50,5 @@ byId("previous").addEventListener("click", () => changeGallery({ page: gallery.p
 byId("following").addEventListener("click", () => changeGallery({ page: gallery.page + 1 }));
 // A new entry has no state yet, and takes the present one.
 addEventListener("popstate", () => changeGallery(history.state));
-byId("legend").append(legend(Array.from(new Set(COLUMNS.weight), (weight) => ({ weight })), CURVES));
+byId("legend").append(legend(Array.from(new Set(COLUMNS.fitted), (fitted) => ({ fitted })), CURVES));
 changeGallery(history.state);

@@ -36,10 +36,10 @@ function panelMarks(bins, curves, unit, domain, size) {
     const line = Plot.line(steps(bins, (i) => ({ y: inside(points[i].y) })), { x: "x", y: "y", ...look, className: "curve" });
     return [line, ...offScaleMarks(points, domain, curve.colour, size)];
   });
-  const data = [[INK, true], [FAINT, false]].flatMap(([colour, fitted]) => {
+  const data = [[INK, 1], [FAINT, 0]].flatMap(([colour, fitted]) => {
     const points = bins
-      .map((bin, i) => ({ x: bin.x, y: bin.value / unit[i], error: Math.abs(bin.error / unit[i]), weight: bin.weight }))
-      .filter((point) => Number.isFinite(point.y) && point.weight > 0 === fitted);
+      .map((bin, i) => ({ x: bin.x, y: bin.value / unit[i], error: Math.abs(bin.error / unit[i]), fitted: bin.fitted }))
+      .filter((point) => Number.isFinite(point.y) && point.fitted === fitted);
     const bars = { x: "x", y1: (p) => inside(p.y - p.error), y2: (p) => inside(p.y + p.error), stroke: colour };
     const dots = { x: "x", y: "y", r: size.font / 6, fill: colour, className: "data" };
     const shown = points.filter((point) => inside(point.y) === point.y);
@@ -50,8 +50,8 @@ function panelMarks(bins, curves, unit, domain, size) {
 
 function legend(bins, curves) {
   const entries = [];
-  if (bins.some((bin) => bin.weight > 0)) entries.push(["●", INK, "data"]);
-  if (bins.some((bin) => bin.weight <= 0)) entries.push(["●", FAINT, "data, not fitted"]);
+  if (bins.some((bin) => bin.fitted === 1)) entries.push(["●", INK, "data"]);
+  if (bins.some((bin) => bin.fitted === 0)) entries.push(["●", FAINT, "data, not fitted"]);
   for (const curve of curves) entries.push([curve.dashed ? "╍╍" : "━━", curve.colour, curve.name]);
   entries.push(["▲▼", FAINT, "beyond the scale"]);
   return element("div", { style: "display: flex; flex-wrap: wrap; gap: 0 1.1em" }, ...entries.map(([sign, colour, name]) => {
@@ -126,7 +126,7 @@ function drawObservable(observable, size, { extra = [], log, wholeRatio = false 
   addLabel(svg, observable.path, { ...across, y: 0, name: "path", style: "white-space: nowrap; font-size: 0.85em; color: #666" });
   addTex(observable.title, { ...across, y: 0.95 * line, name: "title" });
   if (key) addLabel(svg, key, { ...across, y: 2.3 * line, height: keyHeight, name: "legend", style: "font-size: 0.9em" });
-  addTex(xLabel(observable, bins), { ...across, y: height - 1.55 * line, name: "x-label", style: "text-align: right" });
+  addTex(observable.x, { ...across, y: height - 1.55 * line, name: "x-label", style: "text-align: right" });
   const upward = { x: 0, height: 1.5 * line, upward: true };
   addTex(observable.y, { ...upward, y: top + size.main, width: size.main, name: "y-label", style: "text-align: right" });
   const ratioPlace = { ...upward, y: top + size.main + size.ratio, width: size.ratio, name: "ratio-label", style: "text-align: center" };

@@ -1,8 +1,9 @@
 // What range each axis of a plot covers, as options for Observable Plot.
 
-// A logarithmic scale is used only where the numbers span this factor.
+// A logarithmic y scale is used only where the numbers span this factor.
 const WIDE_SPAN = 30;
 const MOST_DECADES = 12;
+const LETTERS_PER_TICK = 8;
 // Half heights of the ratio panel. It takes the first that holds this share of the points.
 const RATIO_REACHES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8];
 const RATIO_SHARE = 0.95;
@@ -22,22 +23,14 @@ function logScale(domain, tickCount) {
 
 function xScale(observable, bins, tickCount) {
   const domain = [d3.min(bins, (bin) => bin.left), d3.max(bins, (bin) => bin.right)];
-  const discrete = bins.every((bin) => bin.xmin === bin.xmax);
-  if (bins.length === 1 && !observable.x) return { domain, ticks: [] };
-  if (discrete) {
-    const stride = Math.ceil(bins.length / (observable.categories.length ? 0.8 * tickCount : tickCount));
-    const ticks = bins.map((bin) => bin.x).filter((_, index) => index % stride === Math.floor(stride / 2));
-    return { domain, ticks, tickFormat: (x) => observable.categories[Math.round(x) - 1] ?? tickText(x) };
+  if (observable.ticks.length) {
+    const letters = d3.sum(observable.ticks, ([, text]) => text.length + 2);
+    const stride = Math.ceil(letters / (LETTERS_PER_TICK * tickCount));
+    const named = new Map(observable.ticks.filter((_, index) => index % stride === Math.floor(stride / 2)));
+    return { domain, ticks: [...named.keys()], tickFormat: (place) => named.get(place) };
   }
-  if (observable.logX && domain[0] > 0 && domain[1] > WIDE_SPAN * domain[0]) return logScale(domain, tickCount);
+  if (observable.logX && domain[0] > 0) return logScale(domain, tickCount);
   return { domain, ticks: tickCount, tickFormat: tickText };
-}
-
-// Rivet's .plot files leave some axes without a label.
-function xLabel(observable, bins) {
-  if (observable.x) return observable.x;
-  if (bins.length === 1) return "a single value";
-  return bins.every((bin) => bin.xmin === bin.xmax && bin.xmin === bin.number + 1) ? "bin, counted from 1" : "observable's value";
 }
 
 function suitsLog(observable, centres) {
