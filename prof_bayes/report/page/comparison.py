@@ -89,6 +89,8 @@ def verdict_card(record: Record) -> Card:
     found = [Finding("note", f"{source}, on the {record['inputs']['bins']:,} fitted bins, {_outcome(standing)}.")]
     if held.get("ranking"):
         found.append(Finding("note", f"On the {held['bins']:,} held-out bins, {_outcome(held)}."))
+    if not record["rerun"]:
+        found.append(Finding("warning", Notice("comparison.not_rerun")))
     names = standing["ranking"]
     columns = {"tune": names, "objective": [f"{standing['objectives'][name]:.3f}" for name in names]}
     for key, title in (("fitted", "χ², fitted"), ("held_out", "χ², held out")):
@@ -101,8 +103,9 @@ def verdict_card(record: Record) -> Card:
 
 
 def _own_warnings(subject: Subject, record: Record) -> list[Notice]:
-    """Without those of its tunes, which the page gives with each result."""
+    """Without those of its tunes, which the page gives with each result, and the one that the verdict has."""
     repeated = {Notice("comparison.of_tune", name, own) for name, r in subject.results.items() for own in r.warnings}
+    repeated.add(Notice("comparison.not_rerun"))
     return [notice for notice in notices_from_json(record) if notice not in repeated]
 
 

@@ -6,9 +6,10 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from prof_bayes.formats.tex import split_math
 from prof_bayes.model.bins import Bins
 from prof_bayes.report.figures.bin_axis import bin_axis
-from prof_bayes.report.labels import Labels, plain_text, rivet_labels, split_math
+from prof_bayes.report.labels import Labels, plain_text, rivet_labels
 from prof_bayes.report.page.packing import on_rows, packed
 from prof_bayes.report.page.sliders import Box, ObservableModel, SliderModel, slider_model
 from prof_bayes.report.page.subject import Subject
@@ -165,7 +166,7 @@ def _sliders(subject: Subject) -> Iterator[Slider]:
 
 def _jumps(subject: Subject) -> list[tuple[str, list[float]]]:
     lead = subject.lead
-    points = {name: own.point for name, own in subject.results.items() if own.point.keys() == lead.point.keys()}
+    points = {name: own.point for name, own in subject.results.items() if subject.covers(own.point)}
     del points[subject.lead_name]
     named = [("the tune", lead.point), *(subject.other_points | points).items()]
     return [(printable(name), lead.problem.space.vector(point).tolist()) for name, point in named]

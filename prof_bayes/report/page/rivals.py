@@ -10,10 +10,13 @@ from prof_bayes.errors import InputError
 from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.goodness import GroupFit
 from prof_bayes.model.result import Result
-from prof_bayes.stats.diagnostics import AT_BOUND, goodness
-from prof_bayes.studies.real_runs import RealRuns
+from prof_bayes.stats.diagnostics import goodness
+from prof_bayes.studies.real_runs import RealRuns, compared_goodness
 
 Fits = Mapping[str, GroupFit]
+
+# Of a range. The outermost runs fall about this far short of the ends that were asked for.
+_NEAR_THE_BOX = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ def rival_at(name: str, point: Mapping[str, float], result: Result) -> Rival:
     fitted = surrogate.bins.rows_of(problem.data.bins)
     judged = goodness(problem.data, values[fitted], problem.model.for_professor.errors(vector), problem.errors)
     values[fitted] *= problem.data.norm_factors(values[fitted])
-    slack = AT_BOUND * (surrogate.high - surrogate.low)
+    slack = _NEAR_THE_BOX * (surrogate.high - surrogate.low)
     outside = (vector < surrogate.low - slack) | (vector > surrogate.high + slack)
     return Rival(
         name,
@@ -61,6 +64,12 @@ def rival_at(name: str, point: Mapping[str, float], result: Result) -> Rival:
         beyond=tuple(key for key, out in zip(names, outside, strict=True) if out),
         unused=tuple(key for key in point if key not in names),
     )
+
+
+def fits_of_runs(result: Result, runs: Mapping[str, RealRuns]) -> dict[str, Fits]:
+    """Of the runs that have a central point and of the result's surrogate, all with the same errors."""
+    compared = compared_goodness(result, runs) if runs else {}
+    return {name: found["observables"] for name, found in compared.items()}
 
 
 def rival_of_runs(name: str, runs: RealRuns, result: Result, fits: Fits) -> Rival:

@@ -14,7 +14,7 @@ from prof_bayes.report.figures.scan_plots import scan_figure
 from prof_bayes.report.page.blocks import Block, Findings, Picture, Table, Words
 from prof_bayes.report.page.subject import Subject
 from prof_bayes.report.style import file_stems
-from prof_bayes.report.text.health import Finding, detail_findings, headline, trust_findings
+from prof_bayes.report.text.health import Finding, detail_findings, headline, result_warnings, trust_findings
 from prof_bayes.report.text.tables import cell, parameter_rows, posterior_text
 from prof_bayes.studies.scans import fit_error
 
@@ -25,7 +25,7 @@ def result_blocks(subject: Subject, label: str) -> Iterator[Block]:
     found = detail_findings(result, judged)
     if label != subject.lead_name:
         yield Words(headline(result))
-        found = trust_findings(result, judged) + found
+        found = result_warnings(result) + trust_findings(result, judged) + found
     yield Table(*parameter_rows(result))
     yield Findings(found)
 
@@ -133,6 +133,8 @@ def input_blocks(subject: Subject, label: str) -> Iterator[Block]:
     for index, name in enumerate(space.names):
         prior = space.priors.get(name)
         kind = " ".join([prior.kind, *(f"{number:g}" for number in prior.numbers)]) if prior else "uniform"
+        if prior is not None and prior.is_earlier:
+            kind = "the earlier tune's posterior"
         ends = (space.low, space.high, problem.surrogate.low, problem.surrogate.high)
         rows.append([name, kind if space.free[index] else "fixed", *(f"{end[index]:g}" for end in ends)])
     yield Table(["parameter", "prior", "from", "to", "runs from", "runs to"], rows)

@@ -91,7 +91,7 @@ def _norms(result: Result, bins: Bins) -> dict[str, list[Norm]]:
     data = result.problem.data
     places = bins.rows_of(data.bins)
     found: dict[str, list[Norm]] = {}
-    for rows, shares in data._norm_groups:
+    for rows, shares in data.norm_groups:
         path = str(data.bins.paths[rows[0]])
         own = places[rows] - bins.histograms[path].start
         total = float(data.value[rows] @ shares)

@@ -8,9 +8,9 @@ from typing import Any
 
 from prof_bayes.formats.labels import ParameterLabels
 from prof_bayes.model.result import Result
-from prof_bayes.report.page.rivals import Contest, Fits, Rival, recorded_contest, rival_at, rival_of_runs
+from prof_bayes.report.page.rivals import Contest, Fits, Rival, fits_of_runs, recorded_contest, rival_at, rival_of_runs
 from prof_bayes.stats.diagnostics import diagnose
-from prof_bayes.studies.real_runs import RealRuns, compared_goodness, run_points
+from prof_bayes.studies.real_runs import RealRuns, run_points
 from prof_bayes.studies.scans import Scan
 from prof_bayes.studies.sensitivity import Sensitivity, sensitivity
 
@@ -54,6 +54,10 @@ class Subject:
     def lead(self) -> Result:
         return self.results[self.lead_name]
 
+    def covers(self, point: Point) -> bool:
+        """Whether a point has every parameter of the lead's surrogate."""
+        return point.keys() >= set(self.lead.problem.space.names)
+
     @cached_property
     def judged(self) -> dict[str, Mapping[str, Any]]:
         """Each result's `diagnose`."""
@@ -86,7 +90,7 @@ class Subject:
     def default_points(self) -> Mapping[str, Point]:
         """Those that were given, or else the generator's own, if the lead knows them all."""
         known = self.lead.details.get("defaults") or {}
-        if not self.defaults and self.comparison is None and known.keys() >= self.lead.point.keys():
+        if not self.defaults and self.comparison is None and self.covers(known):
             return {DEFAULT: known}
         return self.defaults
 
@@ -96,9 +100,7 @@ class Subject:
 
     @cached_property
     def run_fits(self) -> dict[str, Fits]:
-        """Of the real runs and of the lead's surrogate, all with the same errors."""
-        compared = compared_goodness(self.lead, self.runs) if self.runs else {}
-        return {name: found["observables"] for name, found in compared.items()}
+        return fits_of_runs(self.lead, self.runs)
 
     @cached_property
     def _compared_points(self) -> dict[str, Point]:
@@ -106,7 +108,7 @@ class Subject:
         record = self.comparison or {"tunes": {}}
         names = sorted(record["tunes"], key=lambda name: name != record.get("baseline"))
         points = {name: record["tunes"][name]["point"] for name in names if name != self.lead_name}
-        return {name: point for name, point in points.items() if point.keys() == self.lead.point.keys()}
+        return {name: point for name, point in points.items() if self.covers(point)}
 
     @cached_property
     def rivals(self) -> list[Rival]:
@@ -124,5 +126,4 @@ class Subject:
     def other_points(self) -> dict[str, Point]:
         """The defaults', the runs' and a comparison's points that have all of the lead's parameters."""
         points = {**self.default_points, **run_points(self.runs, self.lead), **self._compared_points}
-        names = self.lead.point.keys()
-        return {label: {n: point[n] for n in names} for label, point in points.items() if point.keys() >= names}
+        return {name: point for name, point in points.items() if self.covers(point)}

@@ -48,13 +48,13 @@ def headline(result: Result) -> str:
 
 
 def _by_point(notices: Sequence[Notice]) -> str:
-    """Of notices whose subjects are a point and a parameter. Points with the same parameters share an entry."""
-    names, points = defaultdict(list), defaultdict(list)
+    """Of notices whose subjects are a point and a parameter. Each parameter is named once."""
+    points, names = defaultdict(list), defaultdict(list)
     for point, name in (notice.subjects for notice in notices):
-        names[point].append(name)
-    for point, own in names.items():
-        points[", ".join(own)].append(_POINTS[point])
-    return "; ".join(f"{listed} (in {' and '.join(whose)})" for listed, whose in points.items())
+        points[name].append(_POINTS[point])
+    for name, own in points.items():
+        names[" and ".join(own)].append(name)
+    return "; ".join(f"{', '.join(own)} (in {whose})" for whose, own in names.items())
 
 
 def _grouped(kind: str, notices: Sequence[Notice]) -> list[str]:
@@ -118,8 +118,13 @@ def _fit_finding(result: Result, judged: Mapping[str, Any]) -> Finding:
 
 
 def trust_findings(result: Result, judged: Mapping[str, Any]) -> list[Finding]:
-    """Whether the intervals hold, whether the data are described, and the warnings. `judged` is from `diagnose`."""
-    found = [_interval_finding(result), _fit_finding(result, judged), *warning_findings(_typed_warnings(result))]
+    """Whether the intervals hold, and whether the data are described. `judged` is what `diagnose` gives."""
+    return [_interval_finding(result), _fit_finding(result, judged)]
+
+
+def result_warnings(result: Result) -> list[Finding]:
+    """Its own warnings, grouped, and one if its sample is small."""
+    found = warning_findings(_typed_warnings(result))
     if result.posterior is not None and result.posterior.ess < _FEW_SAMPLES:
         text = f"The posterior rests on only {result.posterior.ess:,.0f} effective samples, so its regions are rough."
         found.append(Finding("warning", text))

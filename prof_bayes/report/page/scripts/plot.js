@@ -79,12 +79,13 @@ function drawObservable(observable, size, { extra = [], log, wholeRatio = false 
   const centres = finite([...bins.map((bin) => bin.value), ...curves.flatMap((curve) => curve.value)]);
   const bars = [-1, 1].map((sign) => bins.map((bin) => bin.value + sign * bin.error));
   const ends = finite([...bars.flat(), ...curves.flatMap((curve) => curve.bands.flat(2))]);
-  const inRatio = [...bars, ...curves.flatMap((curve) => [curve.value, ...(curve.bands.at(-1) ?? [])])];
-  const ratios = finite(inRatio.flatMap((heights) => heights.map((height, i) => height / unit[i])));
+  const divided = (rows) => finite(rows.flatMap((heights) => heights.map((height, i) => height / unit[i])));
+  const ratioCentres = divided(curves.map((curve) => curve.value));
+  const ratioEnds = divided([...bars, ...curves.flatMap((curve) => curve.bands.at(-1) ?? [])]);
 
   const x = xScale(observable, bins, size.ticks);
   const y = yScale(centres, ends, log ?? suitsLog(observable, centres), size.ticks);
-  const ratioY = ratioScale(ratios, wholeRatio);
+  const ratioY = ratioScale(ratioCentres, ratioEnds, wholeRatio);
   const line = 1.3 * size.font;
   const margins = { marginLeft: 5.6 * size.font, marginRight: size.font };
   const inner = size.width - margins.marginLeft - margins.marginRight;

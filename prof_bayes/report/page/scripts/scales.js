@@ -4,9 +4,10 @@
 const WIDE_SPAN = 30;
 const MOST_DECADES = 12;
 const LETTERS_PER_TICK = 8;
-// Half heights of the ratio panel. It takes the first that holds this share of the points.
+// Half heights of the ratio panel. It takes the first that holds these shares of the curves' points and of the errors.
 const RATIO_REACHES = [0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8];
-const RATIO_SHARE = 0.95;
+const SHARE_OF_POINTS = 0.97;
+const SHARE_OF_ERRORS = 0.75;
 
 const finite = (values) => values.filter(Number.isFinite);
 const tickText = (value) => d3.format(value !== 0 && (Math.abs(value) < 1e-3 || Math.abs(value) >= 1e6) ? "~e" : "~f")(value);
@@ -52,12 +53,13 @@ function yScale(centres, ends, log, tickCount) {
   return { domain: [fromZero ? 0 : low - 0.15 * span, high + 0.1 * span], ticks: tickCount, tickFormat: tickText };
 }
 
-function ratioScale(ratios, whole) {
-  const misses = ratios.map((ratio) => Math.abs(ratio - 1));
-  const needed = (whole ? d3.max(misses) : d3.quantile(misses, RATIO_SHARE)) ?? 0.1;
-  const reach = RATIO_REACHES.find((own) => own > needed);
+// `centres` and `ends` are as for yScale, divided by the data. With `whole`, none of them is off scale.
+function ratioScale(centres, ends, whole) {
+  const miss = (ratios, share) => d3.quantile(ratios, whole ? 1 : share, (ratio) => Math.abs(ratio - 1)) ?? 0;
+  const needed = Math.max(miss(centres, SHARE_OF_POINTS), miss(ends, SHARE_OF_ERRORS));
+  const reach = RATIO_REACHES.find((own) => own > 1.05 * needed);
   if (reach === undefined && whole) {
-    const [low, high] = d3.extent([1, ...ratios]);
+    const [low, high] = d3.extent([1, ...centres, ...ends]);
     return { domain: [low - 0.08 * (high - low), high + 0.08 * (high - low)], ticks: 3, tickFormat: tickText };
   }
   const half = reach ?? RATIO_REACHES.at(-1);
