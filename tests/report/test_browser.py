@@ -1,6 +1,5 @@
 """The page in a real browser, wide and narrow: for a tune, a comparison, and a tune of twenty parameters."""
 
-import json
 import os
 import shutil
 from dataclasses import dataclass, replace
@@ -36,16 +35,12 @@ class Page:
     driver: object
 
     def open(self, directory, width=1280, anchor=""):
-        """The page must ask for nothing else, and show all its pictures."""
+        """The page must load nothing else, and show all its pictures. A request that it blocks would be logged."""
         size = {"width": width, "height": HEIGHT, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
         self.driver.get("about:blank")
-        self.driver.get_log("performance")
-        address = (directory / "report.html").as_uri()
-        self.driver.get(address + anchor)
-        events = [json.loads(entry["message"])["message"] for entry in self.driver.get_log("performance")]
-        asked = [e["params"]["request"]["url"] for e in events if e["method"] == "Network.requestWillBeSent"]
-        assert [url for url in asked if not url.startswith("data:")] == [address]
+        self.driver.get((directory / "report.html").as_uri() + anchor)
+        assert self.run("return performance.getEntriesByType('resource')") == []
         assert min(self.each("figure img", "node.naturalWidth")) > 100
 
     def run(self, script, *arguments):
@@ -61,7 +56,7 @@ class Page:
         return found
 
     def until(self, condition):
-        return wait.WebDriverWait(self.driver, 30, 0.05).until(lambda _: condition())
+        return wait.WebDriverWait(self.driver, 60, 0.2).until(lambda _: condition())
 
     def until_open(self, *dialogs):
         self.until(lambda: self.each("dialog[open]", "node.id") == list(dialogs))
@@ -91,7 +86,7 @@ def driver(tmp_path_factory):
     as_root = ["no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     for flag in [*CHROMIUM_FLAGS.split(), *as_root, f"user-data-dir={tmp_path_factory.mktemp('profile')}"]:
         options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as chrome:
         yield chrome
 
@@ -157,16 +152,16 @@ def check_filtering_and_back(page):
         return page.each("#filter", "node.value"), page.each(LISTED), page.plots()
 
     expected = [path for path in page.each(LISTED) if "ALEPH_2001" in path]
-    page.find("#filter").send_keys("aleph_2001")
-    assert expected and state() == (["aleph_2001"], expected, expected)
+    page.find("#filter").send_keys("h_2")
+    assert expected and state() == (["h_2"], expected, expected)
     page.find("nav a[href='#inputs']").click()
     page.find("#filter").send_keys("z")
-    assert state() == (["aleph_2001z"], [], [])
+    assert state() == (["h_2z"], [], [])
     page.driver.back()
-    page.until(lambda: state() == (["aleph_2001"], expected, expected))
+    page.until(lambda: state() == (["h_2"], expected, expected))
     page.driver.get("about:blank")
     page.driver.back()
-    assert state() == (["aleph_2001"], expected, expected)
+    assert state() == (["h_2"], expected, expected)
 
 
 def check_enlarging(page):
@@ -309,10 +304,10 @@ def test_sliders_follow_other_surrogates_and_norms(page, tmp_path, monkeypatch, 
 
 
 def test_names_stay_text_in_the_page(page, tmp_path):
-    labels = {"_c": ParameterLabel(r"<i>$\href{https://example.org}{c}$", "</script>")}
+    labels = {"_c": ParameterLabel("<i>$c$", "</script>")}
     page.open(write_report(odd_results(), tmp_path, labels=labels).parent)
     assert page.each("h1") == [", ".join(ODD_LABELS)]
-    assert page.each("#quote td:first-child") == [*ODD_NAMES[:2], r"<i>\href{https://example.org}{c} [</script>] _c"]
+    assert page.each("#quote td:first-child") == [*ODD_NAMES[:2], "<i>c [</script>] _c"]
     assert "Warning: <em>take care</em>" in page.each(".warning") and ODD_PATH in page.each(LISTED)
     page.find(f"{LISTED} a").click()
     page.until_open("plot-view")

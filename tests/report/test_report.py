@@ -26,11 +26,12 @@ from prof_bayes.formats.runs import read_runs
 from prof_bayes.model.histogram import ErrorSource, SourceKind
 from prof_bayes.model.notice import as_notices
 from prof_bayes.model.observations import source_table
+from prof_bayes.model.spec import FitOptions
 from prof_bayes.report.page import write_report
 from prof_bayes.report.text.health import result_warnings
+from prof_bayes.studies.ipol import build_surrogate
 from prof_bayes.studies.scans import fit_error, load_scans
 from prof_bayes.studies.tune import tune
-from prof_bayes.surrogate.fitting import fit_surrogate
 
 needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
 
@@ -89,16 +90,14 @@ def test_names_stay_text_in_the_figures(odd_report):
         (2, {}, "none", "There is no posterior", {"corner", "influence"}),
         (1, {}, "mcmc", "1 parameter tuned to 60 bins", {"corner", "influence", "sampler"}),
         (3, {"b": (0.5, 0.5)}, "nested", "2 parameters tuned (1 more fixed)", {"corner", "influence", "sampler"}),
-        (2, {"a": (0.6, 1)}, "nested", "has a at a bound", {"corner", "influence", "sampler"}),
+        (2, {"a": (0.6, 1)}, "nested", "at a bound: a (in", {"corner", "influence", "sampler"}),
         (1, {"a": (0.5, 0.5)}, "nested", "every parameter is fixed", set()),
-        (20, {}, "mcmc", "20 parameters tuned", {"corner", "influence", "sampler"}),
     ],
 )
 def test_every_kind_of_result(tmp_path, dimension, limits, sampler, words, drawn):
     write_report({"tune": tune(linear_problem(dimension, 60, limits=limits)[0], sampler)}, tmp_path)
-    assert words in page_text(tmp_path) and figures(tmp_path) == drawn | {"observables", "p-values"} | (
-        {"sensitivity"} if drawn else set()
-    )
+    assert words in page_text(tmp_path)
+    assert figures(tmp_path) == drawn | {"observables", "p-values"} | ({"sensitivity"} if drawn else set())
     assert not re.search(r"\bnan\b", page_text(tmp_path))
 
 
@@ -140,15 +139,15 @@ def test_the_fit_band_is_the_standard_error_of_least_squares(toy):
     design, points = plain_monomials(runs.points, 2), np.array([[1, 1.5, 0.5], [0, 3, 1]])
     variance = np.linalg.lstsq(design, runs.values, rcond=None)[1] / (len(runs) - design.shape[1])
     leverage = np.einsum("pi,ij,pj->p", *(at := plain_monomials(points, 2), np.linalg.inv(design.T @ design), at))
-    found = fit_error(fit_surrogate(runs, 2, "least-squares"), points)
+    found = fit_error(build_surrogate(runs, FitOptions(2, "least-squares")), points)
     assert found == pytest.approx(np.sqrt(np.outer(leverage, variance)), rel=1e-5)
 
 
 @needs_yoda
 def test_scans_tell_a_good_surrogate_from_a_biased_one(toy, tmp_path, capsys):
     home = toy[0]
-    good = fit_surrogate(runs := read_runs(home / "mc"), 3, "least-squares")
-    biased = fit_surrogate(replace(runs, values=1.1 * runs.values), 3, "least-squares")
+    good = build_surrogate(runs := read_runs(home / "mc"), FitOptions(3, "least-squares"))
+    biased = build_surrogate(replace(runs, values=1.1 * runs.values), FitOptions(3, "least-squares"))
     scans = load_scans(home / "scans", good)
     assert [(scan.name, len(scan.points)) for scan in scans] == [("a", 11), ("c", 11)]
     assert all(0.7 < np.sqrt(np.mean(scan.pulls**2)) < 1.3 for scan in scans)

@@ -36,7 +36,8 @@ def influence_blocks(subject: Subject, label: str) -> Iterator[Block]:
     if groups and any(entry.get("pull") for entry in judged["observables"].values()):
         caption = (
             "How far each parameter would move if one analysis or observable were left out, in units of "
-            f"{'its posterior width' if result.posterior else 'the Minuit error'}. These pull hardest."
+            f"{'its posterior width' if result.posterior else 'the Minuit error'}. These pull hardest. "
+            "The shifts are linear estimates, which ignore the ranges."
         )
         yield Picture("influence", diagnostic_plots.influence_figure(groups, result.widths, subject.labels), caption)
     rows = [

@@ -65,7 +65,7 @@ def _quote_card(subject: Subject) -> Card:
         text += f" From the earlier tune, and not varied in these runs: {abridge(carried, 8)}."
     if cut := result.posterior and cutting_bounds(result.posterior):
         columns.append(("cut off", [_cut_sides(cut[name], ranges[name]) if name in cut else "" for name in names]))
-        text += " Where it is cut off, the data allow values beyond the range, so that side of the interval is no measurement."
+        text += " Where it is cut off, that side of an interval is set by the range and not by the data."
     if result.posterior is not None and _outside_an_interval(result.point, result.posterior):
         text += " Each interval is of one parameter alone, so it need not hold the joint value."
     table = Table.of_columns(columns)

@@ -7,6 +7,7 @@ const galleryRows = [...galleryBox.querySelector("tbody").rows];
 const observableOfRow = new Map(galleryRows.map((row, index) => [row, DATA.observables[index]]));
 let gallery = { filter: "", order: null, page: 0 };
 let listed = DATA.observables;
+let plotLinks = new Map();
 
 function matches(row, words) {
   const { path, title } = observableOfRow.get(row);
@@ -22,12 +23,16 @@ function showTable() {
   fitTable(galleryBox);
 }
 
+function plotLink(observable) {
+  return element("a", { href: addressOf("plot", observable.path), title: "Enlarge" }, drawObservable(observable, SMALL));
+}
+
+// A plot that stays on the page is not drawn again.
 function showPlots() {
   const first = gallery.page * PLOTS_PER_PAGE;
   const shown = listed.slice(first, first + PLOTS_PER_PAGE);
-  byId("plots").replaceChildren(...shown.map((observable) => {
-    return element("a", { href: addressOf("plot", observable.path), title: "Enlarge" }, drawObservable(observable, SMALL));
-  }));
+  plotLinks = new Map(shown.map((observable) => [observable, plotLinks.get(observable) ?? plotLink(observable)]));
+  byId("plots").replaceChildren(...plotLinks.values());
   byId("shown").textContent = shown.length ? `${first + 1} to ${first + shown.length} of ${listed.length}` : "No observable matches.";
   byId("previous").disabled = gallery.page === 0;
   byId("following").disabled = first + PLOTS_PER_PAGE >= listed.length;
