@@ -7,7 +7,7 @@ from prof_bayes.sampling.weights import covariance_root, log_sum, moments
 
 MAX_COMPONENTS = 64
 _ITERATIONS = 3
-_PRICE = 0.1
+_PRICE = 0.04  # in ln(density) per point
 _NEGLIGIBLE_MEMBERSHIP = 0.01
 
 

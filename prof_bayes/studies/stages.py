@@ -17,6 +17,7 @@ from prof_bayes.stats.uncut import uncut_density
 from prof_bayes.studies.storage import load_result, result_directory
 
 _MOST_SAMPLES = 20_000
+_TAIL = 0.02
 _LEAST_SAMPLES_EACH = 20  # effective ones, for each shared parameter
 
 
@@ -86,14 +87,28 @@ def stage_warnings(space: ParameterSpace, measured: Observations) -> list[Notice
     return warnings
 
 
+def _in_tail(earlier: EarlierTune, values: np.ndarray) -> bool:
+    """Whether most of these samples (samples, informed) lie where the earlier posterior had hardly any."""
+    if earlier.density is None:
+        return False
+    before, now = (
+        earlier.density.log_density(earlier.on_axes(points[:_MOST_SAMPLES], earlier.informed))
+        for points in (earlier.samples[:, earlier.informed], values)
+    )
+    return bool(np.median(now) < np.quantile(before, _TAIL))
+
+
 def with_carried(result: Result) -> Result:
     """The result, with the parameters of an earlier stage that its own tune lacks."""
     space = result.problem.space
-    earlier = space.earlier
-    if earlier is None or not len(earlier.carried):
+    if (earlier := space.earlier) is None:
         return result
-    samples = None
-    if result.posterior is not None:
-        informed = result.posterior.samples[:, [space.names.index(name) for name in earlier.informed_names]]
-        samples = earlier.carried_samples(informed, np.random.default_rng([result.seed, 2]))
-    return replace(result, point=space.whole_point(result.point), carried_samples=samples)
+    result = replace(result, point=space.whole_point(result.point))
+    if result.posterior is None:
+        return result
+    informed = result.posterior.samples[:, [space.names.index(name) for name in earlier.informed_names]]
+    if _in_tail(earlier, informed):
+        result = replace(result, warnings=(*result.warnings, Notice("posterior.stages_disagree", share=_TAIL)))
+    if not len(earlier.carried):
+        return result
+    return replace(result, carried_samples=earlier.carried_samples(informed, np.random.default_rng([result.seed, 2])))

@@ -171,3 +171,10 @@ def test_a_stage_does_not_replace_its_own_prior(tmp_path):
     with pytest.raises(pb.InputError, match="input"):
         saved(pb.load_problem(*files, priors=tmp_path), tmp_path)
     assert (tmp_path / "summary.json").read_text() == before
+
+
+@pytest.mark.parametrize(("value", "flagged"), [(0.53, False), (0.7, True)])
+def test_stages_that_disagree_are_flagged(value, flagged, tmp_path):
+    saved(linear("a", [[1]], [0.5], 0.03), tmp_path)
+    result = pb.tune(after(tmp_path, linear("a", [[1]], [value], 0.03)))
+    assert any("outermost" in warning for warning in result.warnings) == flagged

@@ -62,5 +62,12 @@ def similar_names(earlier: str, own: str) -> str:
     )
 
 
+def stages_disagree(*, share: float) -> str:
+    return (
+        f"these data pull the tune into the outermost {share:.0%} of the earlier posterior, whose shape there is only "
+        "extrapolated: tune to both stages' data at once if you can"
+    )
+
+
 def all_fixed() -> str:
     return "every parameter is fixed, so there is no posterior"
