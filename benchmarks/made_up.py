@@ -14,7 +14,7 @@ from prof_bayes.model.bins import Bins
 from prof_bayes.model.runs import Runs
 from prof_bayes.studies.inputs import load_surrogate
 from prof_bayes.studies.ipol import save_surrogate
-from prof_bayes.surrogate.fitting import fit_surrogate
+from prof_bayes.surrogate.fitting import fit_least_squares
 from prof_bayes.surrogate.polynomial import exponents, monomials
 
 BINS_PER_HISTOGRAM = 20
@@ -43,7 +43,7 @@ def made_up(directory: Path, parameters: int, bin_count: int, run_count: int, or
     data = truth(rng.uniform(0.3, 0.7, parameters)) + level * misfit
     (directory / "ref").mkdir(parents=True)
     (directory / "ref" / "data.yoda").write_text(scatters_text(bins, data, 0.02 * level, 0.02 * level))
-    surrogate = fit_surrogate(runs, order, "least-squares")
+    surrogate = fit_least_squares(runs, order)
     save_surrogate(surrogate, runs, directory / "ipol.dat")
     (directory / "ipol.dat.noise.npz").unlink()  # as Professor would leave it
     return runs

@@ -6,6 +6,7 @@ import numpy as np
 
 from prof_bayes.sampling.weights import covariance_root, log_sum, normalised
 
+_MANY_COMPONENTS = 10
 _BATCH_NUMBERS = 1 << 16
 
 
@@ -17,8 +18,9 @@ class Mixture:
         self.centres = centres
         self.covariances = covariances
         self.dimension = dimension = centres.shape[1]
-        # Tails heavier than a Gaussian's, at about the same small cost in any dimension.
-        self._degrees = degrees = 8 + 1.5 * dimension
+        # Tails heavier than a Gaussian's, at about the same small cost in any dimension. Many components
+        # trace a valley, and need still heavier ones to reach past its known ends.
+        self._degrees = degrees = 3 + dimension / 2 if len(shares) > _MANY_COMPONENTS else 2 + 1.5 * dimension
         self._roots = covariance_root(covariances).transpose(0, 2, 1)
         self._inverse_roots = np.linalg.inv(self._roots)
         self._white_centres = centres[:, None] @ self._inverse_roots

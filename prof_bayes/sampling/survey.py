@@ -14,6 +14,8 @@ from prof_bayes.sampling.weights import evenness, normalised, resample
 
 _USABLE_PEAKS = 0.4  # evenness of the weights, from which the known peaks describe the posterior
 _STAGE_EVENNESS = 0.35
+_FEW_COMPONENTS = 3
+_VALLEY_EVENNESS = 0.55  # smaller rises, while more components must keep up with the walkers
 # Shares of jumps accepted.
 _POOR_ACCEPTANCE = 0.15
 _FAIR_ACCEPTANCE = 0.5
@@ -78,7 +80,8 @@ def _anneal(mover: Mover, walkers: int, wanted: int) -> Survey:
     power = 0.0
     while power < 1:
         walkers = _enough(walkers, mover.proposal, pool.acceptance, wanted)
-        rise = _bearable_rise(pool.points.log_likelihood, 1 - power)
+        least_evenness = _VALLEY_EVENNESS if mover.proposal.fitted > _FEW_COMPONENTS else _STAGE_EVENNESS
+        rise = _bearable_rise(pool.points.log_likelihood, 1 - power, least_evenness)
         power = 1.0 if rise == 1 - power else power + rise
         pool = _stage(mover, pool, rise * pool.points.log_likelihood, power, walkers)
     return _settle(mover, pool, walkers, wanted)
@@ -103,15 +106,15 @@ def _enough(walkers: int, proposal: Proposal, acceptance: float, wanted: int) ->
     return int(min(max(walkers, needed), _MAX_WALKERS))
 
 
-def _bearable_rise(log_likelihood: np.ndarray, most: float) -> float:
+def _bearable_rise(log_likelihood: np.ndarray, most: float, least_evenness: float) -> float:
     """The largest rise in the power, up to `most`, that leaves the weights even enough."""
     log_likelihood = log_likelihood[np.isfinite(log_likelihood)]
-    if evenness(most * log_likelihood) >= _STAGE_EVENNESS:
+    if evenness(most * log_likelihood) >= least_evenness:
         return most
     low, high = min(0.1 / np.ptp(log_likelihood), most), most
     while high > 1.05 * low:
         middle = np.sqrt(low) * np.sqrt(high)
-        low, high = (middle, high) if evenness(middle * log_likelihood) >= _STAGE_EVENNESS else (low, middle)
+        low, high = (middle, high) if evenness(middle * log_likelihood) >= least_evenness else (low, middle)
     return float(low)
 
 
@@ -138,7 +141,7 @@ def _stage(mover: Mover, pool: _Pool, log_weights: np.ndarray, power: float, wal
     while len(visited) < 2 or (jumped < 1 and len(visited) < _MAX_CYCLES):
         points, acceptance = mover.metropolis(points, mover.jumps(walkers), power)
         jumped += acceptance
-        if acceptance < _FAIR_ACCEPTANCE:
+        if acceptance < _FAIR_ACCEPTANCE or mover.proposal.fitted > _FEW_COMPONENTS:
             points, stepped = mover.metropolis(points, mover.steps(points), power)
             mover.adapt_stride(stepped)
         visited.append(points)
