@@ -43,13 +43,14 @@ def test_outputs_and_closing_table(files, tmp_path, capsys):
         "tune.dat",
         "tune.npy",
         "ipolhistos.yoda",
+        "point.dat",
         "mode.dat",
         "samples.csv",
         "summary.json",
         "problem.npz",
     }
     found, text = summary(tmp_path / "my tune"), capsys.readouterr().out
-    assert (found["format"], found["method"], found["seed"], found["inputs"]["bins"]) == (1, "nested", 3, 24)
+    assert (found["format"], found["method"], found["seed"], found["inputs"]["bins"]) == (2, "nested", 3, 24)
     assert {"mean", "std", "marginal_mode", "interval68", "interval95", "temperature", "ess", "log_z"} < found[
         "posterior"
     ].keys()

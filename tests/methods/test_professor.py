@@ -203,7 +203,7 @@ def test_ten_sherpa_runs_build_and_tune(tmp_path):
     sherpa = WILD / "sherpa-drell-yan"
     assert cli("tune", sherpa / "mc", "-d", sherpa / "data.json", "-w", sherpa / "weights.txt", "-o", tmp_path) == 0
     result = pb.load_result(tmp_path)
-    assert result.posterior.calibrated and result.problem.surrogate.validation["order"] == 1
+    assert result.posterior.calibrated and result.problem.surrogate.validation["runs"] == 10
     assert not any(path.endswith("]") for path in result.problem.surrogate.bins.histograms)
     # Apprentice fitted the same runs. Its file slips by a bin after the first that is NaN in all of them.
     theirs, ours = (

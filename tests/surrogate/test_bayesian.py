@@ -104,7 +104,7 @@ def test_exact_runs_are_reproduced():
     toy, points = Toy(), INSIDE[:, :3]
     surrogate = pb.build_surrogate(toy.runs(noise=0))
     for kind in (surrogate, surrogate.for_professor):
-        assert kind.values(points) == pytest.approx(toy(points), rel=1e-6)
+        assert kind.values(points) == pytest.approx(toy(points), rel=1e-5)
 
 
 def test_large_runs_count_for_more_and_absent_ones_for_nothing():

@@ -214,7 +214,7 @@ def test_order_and_units_change_nothing(seed, columns, parameter_power, data_pow
     ]
     one, two = map(approximate, problems)
     back, widths = np.argsort(columns), np.sqrt(np.diag(one.covariance))
-    assert two.point[back] / units - 3 == pytest.approx(one.point, abs=1e-4)
+    assert two.point[back] / units - 3 == pytest.approx(one.point, abs=2e-5)
     assert np.sqrt(np.diag(two.covariance))[back] / units == pytest.approx(widths, rel=1e-3)
     minuit = [np.array(list(pb.tune(problem, "none").point.values())) for problem in problems]
     assert minuit[1][back] / units - 3 == pytest.approx(minuit[0], abs=1e-3)

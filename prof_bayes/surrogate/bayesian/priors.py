@@ -76,7 +76,9 @@ def learned_variances(spectrum: Spectrum, solution: Solution) -> np.ndarray:
     powers = spectrum.design.exponents
     degrees = powers.sum(axis=1)
     families = [degrees == degree for degree in np.unique(degrees)]
-    for uses_parameter in powers.T > 0:
+    uses = powers.T > 0
+    # The best measured parameter goes first, so that the order of their names does not matter.
+    for uses_parameter in uses[np.argsort(-(uses @ found))]:
         families += [uses_parameter, uses_parameter & (degrees > 1)]
     factors = np.ones(len(variances))
     for family in families:
