@@ -59,7 +59,7 @@ def write_runs(directory: Path, runs: Runs) -> None:
 def write_stand_in(directory: Path, ipol: Path) -> None:
     """`ranges`, and the `table.npz` that stand_in.py reads."""
     surrogate = load_surrogate(ipol)
-    value, marks = surrogate.polynomial, np.full(len(surrogate.bins), np.nan)
+    value, marks = surrogate.patches[0].value, np.full(len(surrogate.bins), np.nan)
     layout = scatters_text(surrogate.bins, marks, marks, marks).replace("\tnan", "\t%e").encode()
     arrays = {"origin": value.origin, "scale": value.scale, "exponents": exponents(len(value.origin), value.order)}
     arrays |= {"error": surrogate.errors(surrogate.low), "layout": np.frombuffer(layout, np.uint8)}

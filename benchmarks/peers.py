@@ -64,7 +64,11 @@ def beside_multinest(work: Path) -> None:
 
 def on_twenty_parameters(work: Path) -> None:
     """The least-squares quadratic of the real runs, without the record that Professor would not have written."""
-    timed(*OURS, "ipol", LEP.with_name("lep20") / "runs.h5", work / "ipol.dat", "--order", 2, "--fit", "least-squares")
+    runs = LEP.with_name("lep20") / "runs.h5"
+    own = timed(*OURS, "ipol", runs)
+    theirs = timed(PROFESSOR / "prof2-ipol", runs, "--order", 2, limit=5 * own.seconds)
+    show("20 parameters `ipol`", own, "`prof2-ipol --order 2`", theirs)
+    timed(*OURS, "ipol", runs, work / "ipol.dat", "--order", 2, "--fit", "least-squares")
     for record in work.glob("ipol.dat.*"):
         record.unlink()
     # prof2-tune makes Python variables of the names, so they must have no colon.

@@ -17,7 +17,7 @@ SIZES = {
     "10 × runs": (6, 1934, 1680, 3),
     "20 parameters": (20, 1934, 400, 2),
 }
-PROFESSOR, PEER_LIMIT = Path(os.environ["PROFESSOR_BIN"]), 60
+PROFESSOR, PEER_LIMIT = Path(os.environ["PROFESSOR_BIN"]), 15
 PROBLEM = "pb.load_problem(ipol, ref)"
 CALLS = {
     "ipol": "pb.build_surrogate(pb.load_runs(mc, jobs=2))",
@@ -25,7 +25,8 @@ CALLS = {
     "tune --sampler mcmc": f"pb.tune({PROBLEM}, 'mcmc')",
     "predict": "pb.predict(pb.load_result(out))",
     "report": "pb.save_report({'tune': pb.load_result(out)}, 'report')",
-    "closure": "r = pb.load_runs(mc, jobs=2); pb.closure(pb.load_problem(pb.build_surrogate(r), ref), r, jobs=2)",
+    "closure": "r = pb.load_runs(mc, jobs=2); "
+    "pb.closure(pb.load_problem(pb.build_surrogate(r), ref), r, trials=10, jobs=2)",
     "compare": f"p = {PROBLEM}; r = pb.run_methods(p, ['minuit', 'nested', 'mcmc']); "
     "pb.compare({name: pb.Tune.of(r[name]) for name in r}, p)",
 }
@@ -43,7 +44,7 @@ def measure(size: str, work: Path) -> dict[str, str]:
         "tune --sampler mcmc": [ipol, "-d", ref, "--sampler", "mcmc"],
         "predict": ["predict", out],
         "report": ["report", out],
-        "closure": ["closure", mc, "-d", ref, "-j", 2],
+        "closure": ["closure", mc, "-d", ref, "-j", 2, "--trials", 10],
         "compare": ["compare", ipol, "-d", ref],
     }
     peers = {"ipol": [mc, "-j", 2, "--order", (SIZES[size] or [3])[-1]], "tune": [ipol, "-d", ref, "--filter"]}
@@ -70,6 +71,7 @@ if __name__ == "__main__":
     for size in sys.argv[1:] or SIZES:
         with tempfile.TemporaryDirectory() as scratch:
             columns[size] = measure(size, Path(scratch))
+        print(size, columns[size], file=sys.stderr, flush=True)
     row("command", *columns)
     row(*["---"] * (1 + len(columns)))
     for name in columns[size]:

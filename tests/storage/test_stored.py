@@ -15,5 +15,8 @@ def test_stored_files_open(stored, tmp_path):
     again = pb.tune(result.problem)
     assert again.point == pytest.approx(written["point"], abs=1e-3) and again.posterior.calibrated
     surrogate = pb.load_surrogate(stored / "ipol.dat")
-    assert np.allclose(surrogate.patches[0].noise.residuals, result.problem.surrogate.patches[0].noise.residuals)
+    point = result.problem.space.vector(result.point)
+    from_file, from_result = surrogate.fit_error(point), result.problem.surrogate.fit_error(point)
+    assert from_file.size == pytest.approx(from_result.size, rel=1e-3) and from_file.source == "the runs"
+    assert np.allclose(from_file.pattern, from_result.pattern)
     assert cli("predict", stored / "result", "-o", tmp_path) == 0
