@@ -51,7 +51,7 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
             Step(events=campaign.spent, objective=expected, point=named, excess=excess, ranges=window.box.ranges)
         )
         log.info(
-            "Stage %d of %d, %d events: O = %.4g is expected at the best point, and the runs' noise adds %.3g to χ²",
+            "Stage %d of %d, %d events: O = %.4g is expected at the best point, and the runs' noise adds %.1f to χ²",
             *(number + 1, len(stages), campaign.spent, expected, excess),
         )
         if number + 1 == len(stages):
