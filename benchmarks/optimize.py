@@ -21,8 +21,8 @@ from prof_bayes.studies.pairing import select_observations
 
 ROOT = Path(__file__).resolve().parents[1]
 CARDS = ROOT / "share" / "cards"
-SEARCHES = ["bins-0", "bins-1", "bins-2", "qnei-0"]
-BUDGET, EVENTS = 1_250_000, 250_000
+SEARCHES = ["bins-0"]
+BUDGET, EVENTS = 600_000, 250_000
 PYTHIA = ["--generator", "pythia8", "--card", CARDS / "pythia-lep.cmnd", "-a", "ALEPH_1996_I428072"]
 PYTHIA += ["--ranges", CARDS / "pythia-lep-full.ranges", "--events", EVENTS, "-j", 2, "-q"]
 
@@ -44,7 +44,7 @@ def paper_objectives(directory: Path) -> list[float]:
 def table_row(directory: Path, name: str) -> str:
     acquisition, seed = name.split("-")
     search, fresh, point = directory / name, directory / f"{name}-fresh", directory / f"{name}.dat"
-    problem = ["-R", "-w", "aleph-bayesopt", "--objective", "paper", "--budget", BUDGET]
+    problem = ["-R", "-w", "aleph-bayesopt", "--objective", "paper", "--budget", BUDGET, "--confirm", 0]
     prof2_bayes("optimize", *PYTHIA, *problem, "--acquisition", acquisition, "--seed", seed, "-o", search)
     summary = json.loads((search / "summary.json").read_text())
     write_params(point, summary["point"])
@@ -54,7 +54,6 @@ def table_row(directory: Path, name: str) -> str:
         name,
         f"{summary['events']:,}",
         f"{summary['history'][-1]['objective']:.3f}",
-        f"{summary['objective']:.3f}",
         ", ".join(f"{score:.3f}" for score in scores),
         f"**{np.mean(scores):.3f}**",
         ", ".join(f"{value:.4g}" for value in summary["point"].values()),
@@ -63,8 +62,8 @@ def table_row(directory: Path, name: str) -> str:
 
 
 def main(directory: str, *names: str) -> None:
-    print("| search | events | model's O | confirming run | two fresh runs | their mean | point |")
-    print("|---|---|---|---|---|---|---|")
+    print("| search | events | model's O | two fresh runs | their mean | point |")
+    print("|---|---|---|---|---|---|")
     for name in names or SEARCHES:
         print(table_row(Path(directory), name), flush=True)
 

@@ -49,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
     ranges = read_ranges(args.ranges)
     options = replace(search_from(args), earlier=tuple(args.earlier), fill=dict(args.fill), ranges=ranges)
     spec = TuneSpec("bayesopt", args.seed, problem_flags.target_spec(args), search=options)
-    live = Live(generator_from(args, ranges, check=False), Path(args.outdir, "runs"), workers_from(args))
-    result = run_method(TargetFiles(spec.target, ranges), spec, live)
+    target = TargetFiles(spec.target, ranges)
+    generator = generator_from(args, target.space.whole.ranges, check=False)
+    result = run_method(target, spec, Live(generator, Path(args.outdir, "runs"), workers_from(args)))
     result = replace(result, details=result.details | {"command": args.command_line})
     save_result(result, args.outdir, [args.ranges, *args.card])
 

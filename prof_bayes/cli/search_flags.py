@@ -5,7 +5,6 @@ import argparse
 from prof_bayes.cli import problem_flags
 from prof_bayes.cli.common import at_least
 from prof_bayes.cli.generator_flags import events_from
-from prof_bayes.errors import InputError
 from prof_bayes.model.spec import ErrorModel, ObjectiveOptions, SearchOptions
 
 DEFAULT_EVENTS = SearchOptions.events
@@ -26,7 +25,7 @@ def add_search_flags(parser: argparse.ArgumentParser) -> None:
         "--acquisition", choices=("bins", "ei", "qnei"), default="bins",
         help="bins (the default) models every bin; ei and qnei model O alone, as arXiv:2505.11675 does",
     )  # fmt: skip
-    add("--runs", type=at_least(2), metavar="N", help="how many equal runs ei and qnei make (default: 175)")
+    add("--runs", type=at_least(2), metavar="N", help="runs in all (default: 114 + 8 a parameter; 175 for ei, qnei)")
 
 
 def objective_from(args: argparse.Namespace, errors: ErrorModel) -> ObjectiveOptions:
@@ -36,8 +35,6 @@ def objective_from(args: argparse.Namespace, errors: ErrorModel) -> ObjectiveOpt
 
 
 def search_from(args: argparse.Namespace) -> SearchOptions:
-    if args.runs and args.acquisition == "bins":
-        raise InputError("--runs goes with --acquisition ei or qnei")
     events = events_from(args, DEFAULT_EVENTS)
     asked = any(value is not None for value in (args.objective, args.floor, args.cut))
     return SearchOptions(
@@ -45,7 +42,7 @@ def search_from(args: argparse.Namespace) -> SearchOptions:
         events=events,
         acquisition=args.acquisition,
         objective=objective_from(args, problem_flags.errors_from(args)) if asked else None,
-        runs=args.runs or SearchOptions.runs,
+        runs=args.runs,
         seed=args.seed,
         confirm=args.confirm,
     )

@@ -98,15 +98,15 @@ class SearchOptions:
     """`budget` includes the confirming run of `confirm` events. `events` is the size of run for which O is meant.
 
     An `objective` of None seeks the default tune, the posterior's mode; `ei` and `qnei` then take Professor's O.
-    `runs` is how many equal runs those two make: the paper's set-up has 175. `earlier` are runs to start from, and
-    `fill` the values of parameters that they lack. `ranges` hold the first runs, if less than the limits should.
+    `runs` is how many runs share the budget, if not as many as the search chooses. `earlier` are runs to start
+    from, and `fill` the values of parameters that they lack. `ranges` are where it starts, within the limits.
     """
 
     budget: int
     events: int = 250_000
     acquisition: str = "bins"
     objective: ObjectiveOptions | None = None
-    runs: int = 175
+    runs: int | None = None
     seed: int = 0
     confirm: int | None = None
     earlier: tuple[FilePath, ...] = ()

@@ -33,7 +33,7 @@ def optimize(
     """Search from `ranges`, keeping the runs in `runs_directory`, where the same call resumes.
 
     The other arguments are `load_problem`'s. A range that the data push against is widened as far as `limits`, or else
-    as far as the generator's own.
+    as far as the generator's own. If `priors` is a result, the generator must take its parameters too.
     """
     target = target_spec(references, weights, limits, priors, constraints, errors, filter_errors, hold_out)
     spec = TuneSpec("bayesopt", options.seed, target, search=replace(options, ranges=dict(ranges)))

@@ -113,10 +113,10 @@ def test_a_budget_far_beyond_need_is_not_spent_and_the_window_narrows_to_where_t
 def test_a_range_is_widened_up_to_the_limits_and_never_without_one():
     toy_generator.write_ranges("ranges.dat", toy_generator.RANGES | {"a": (0.0, 0.45), "b": (1.6, 3.0)})
     Path("limits").write_text("a 0 2\n")
-    assert main(flags("--limits", "limits", "--confirm", "0")) == 0
+    assert main(flags("--limits", "limits", "--confirm", "0", "--runs", "60")) == 0
     runs, found = read_runs("optimized/runs"), summary()
     a, b = (runs.points[:, runs.names.index(name)] for name in "ab")
-    assert a[:33].max() <= 0.45 < a.max() < 2 and b.min() >= 1.6
+    assert a[:14].max() <= 0.45 < a.max() < 2 and b.min() >= 1.6
     assert true_chi2(found["point"]) < true_minimum(b=1.6) + 3
     assert "ranges of a, so those were widened" in "\n".join(found["warnings"])
 
@@ -132,9 +132,23 @@ def test_earlier_runs_serve_a_search_with_one_more_parameter(capsys):
     found = summary()
     assert found["events"] <= 60_000 and found["inputs"]["bins"] == 50
     assert sum(name.startswith("from/") for name in found["runs"]["in_posterior"]) == 30
+    assert found["runs"]["count"] == 15  # as few as can be, since the earlier runs were large
     # The noise of 60,000 events alone would add more than 2.
     assert found["history"][-1]["excess"] < 1
     assert found["point"] == pytest.approx(toy_generator.TRUTH, abs=0.06)
+
+
+def test_a_second_stage_runs_the_generator_at_the_first_ones_tune(capsys):
+    quick = ["--runs", "15", "--confirm", "0"]
+    toy_generator.write_ranges("ranges.dat", {"c": (0.5, 1.0)})  # the toy's own value, 0.3, lies outside
+    assert main(flags(*quick, "-o", "first")) == 0
+    toy_generator.write_ranges("ranges.dat", {"a": toy_generator.RANGES["a"]})
+    assert main(flags(*quick, "--priors", "first", "-o", "second")) == 0
+    runs, c = read_runs("second/runs"), summary("first")["point"]["c"]
+    assert set(runs.points[:, runs.names.index("c")]) == {c} == {read_params("second/point.dat")["c"]}
+    assert main(flags(*quick, "--from", "second", "-o", "third")) == 1
+    assert "its runs set c" in capsys.readouterr().err
+    assert main(flags(*quick, "--from", "second", "--priors", "first", "-o", "third")) == 0
 
 
 def test_weights_limits_priors_and_constraints_steer_the_search():
@@ -145,7 +159,7 @@ def test_weights_limits_priors_and_constraints_steer_the_search():
     Path("weights").write_text("/TOY 1\n/TOY/d06 0\n")
     Path("limits").write_text("c 0.3\n")
     Path("priors").write_text("b normal 1.35 0.001\n")
-    assert main(flags("-w", "weights", "--limits", "limits", "-o", "weighted")) == 0
+    assert main(flags("-w", "weights", "--limits", "limits", "--runs", "40", "-o", "weighted")) == 0
     assert summary("weighted")["point"] == pytest.approx(toy_generator.TRUTH, abs=0.05)
     assert summary("weighted")["inputs"]["bins"] == 50
     assert set(read_runs("weighted/runs").points[:, 2]) == {0.3}
@@ -153,7 +167,7 @@ def test_weights_limits_priors_and_constraints_steer_the_search():
     exact = np.ravel(toy_generator.density(stored.point))[:50]
     np.testing.assert_allclose(stored.problem.values(stored.problem.space.vector(stored.point)), exact, rtol=0.02)
 
-    assert main(flags("-w", "weights", "--priors", "priors", "--constraint", "a > 0.55*b")) == 0
+    assert main(flags("-w", "weights", "--priors", "priors", "--runs", "40", "--constraint", "a > 0.55*b")) == 0
     a, b, _ = read_runs("optimized/runs").points.T
     assert (a > 0.55 * b).all()
     assert (a[-1], b[-1]) == pytest.approx((0.55 * 1.35, 1.35), abs=0.01)
@@ -178,7 +192,7 @@ def test_crashes_and_undefined_bins_are_survived_and_reported():
         "    usual, calls = random.Random.gauss, iter(range(99))\n"
         "    random.Random.gauss = lambda *given: usual(*given) if next(calls) else float('nan')"
     )
-    assert main(flags(before=before)) == 0
+    assert main(flags("--runs", "60", before=before)) == 0
     assert true_chi2(summary()["point"]) < true_minimum() + 1
     warnings = "\n".join(summary()["warnings"])
     assert f"{len(summary()['history'])} runs failed" in warnings
@@ -196,18 +210,18 @@ def test_a_region_where_the_generator_fails_is_learned_and_avoided():
 def test_after_sigkill_the_same_command_gives_the_same_answer_and_repeats_no_run():
     before = (
         "with open('started', 'a') as log: log.write(name + '\\n')\n"
-        "if name == '001-005' and not os.path.exists('go'): time.sleep(600)"
+        "if name == '001-002' and not os.path.exists('go'): time.sleep(600)"
     )
-    words = flags(before=before)
+    words = flags("--runs", "30", before=before)
     process = subprocess.Popen([sys.executable, ROOT / "bin" / "prof2-bayes", *words], start_new_session=True)
-    while not Path("optimized/runs/001-008").exists() and process.poll() is None:
+    while not Path("optimized/runs/001-005").exists() and process.poll() is None:
         time.sleep(0.02)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
     finished = {path.parent.name: path.read_bytes() for path in Path("optimized/runs").glob("*/run.json")}
-    assert len(finished) > 36 and not Path("optimized/summary.json").exists()
+    assert len(finished) > 12 and not Path("optimized/summary.json").exists()
     Path("go").touch()
-    assert main(words) == main(flags("-o", "undisturbed")) == 0
+    assert main(words) == main(flags("--runs", "30", "-o", "undisturbed")) == 0
     started = Path("started").read_text().split()
     for name, record in finished.items():
         assert started.count(name) == 1 and Path("optimized/runs", name, "run.json").read_bytes() == record
@@ -216,14 +230,14 @@ def test_after_sigkill_the_same_command_gives_the_same_answer_and_repeats_no_run
 
 def test_other_settings_are_refused_but_mended_weights_reuse_the_first_runs(capsys):
     Path("weights").write_text("/OTHER 1\n")
-    assert main(flags("-w", "weights")) == 1
+    assert main(flags("--runs", "15", "-w", "weights")) == 1
     assert "no bin is left to fit" in capsys.readouterr().err
     first = Path("optimized/runs/000-000/run.json").read_bytes()
-    assert main(flags()) == 0
+    assert main(flags("--runs", "15")) == 0
     assert Path("optimized/runs/000-000/run.json").read_bytes() == first
     Path("weights").write_text("/TOY/d01 1\n")
     for more in (["-w", "weights"], ["--objective", "paper"], ["--budget", "2e6"]):
-        assert main(flags(*more)) == 1
+        assert main(flags("--runs", "15", *more)) == 1
         assert "other settings" in capsys.readouterr().err
 
 
@@ -239,3 +253,10 @@ def test_every_worker_has_a_run_in_every_stage(jobs):
     assert min(stage.runs for stage in stages) >= jobs
     spent = sum(stage.runs * stage.events for stage in stages) + options.confirming_events
     assert 0.99 * options.budget < spent <= options.budget
+
+
+@pytest.mark.parametrize("dimension", [1, 6, 30])
+def test_the_runs_asked_for_are_made_and_the_first_stage_fixes_the_slopes(dimension):
+    for runs in range(dimension + 12, 400, 7):
+        counts = [stage.runs for stage in plan_stages(SearchOptions(10**7, runs=runs), dimension, 4)]
+        assert sum(counts) == runs and counts[0] > dimension + 2 and min(counts) >= 4 and 2 <= len(counts) <= 6

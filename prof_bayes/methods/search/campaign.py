@@ -22,8 +22,9 @@ from prof_bayes.model.space import ParameterSpace
 from prof_bayes.stats.objective import Objective
 
 
-def read_earlier(sources: Sequence[FilePath], names: Sequence[str], fill: Mapping[str, float]) -> Runs | None:
-    """The pooled runs of `sources`, in the parameters `names`. An earlier search's result stands for its runs."""
+def read_earlier(sources: Sequence[FilePath], space: ParameterSpace, fill: Mapping[str, float]) -> Runs | None:
+    """The pooled runs of `sources`, in the space's parameters. An earlier search's result stands for its runs."""
+    names = space.names
     for name, value in fill.items():
         if name not in names:
             raise InputError(f"--fill: {unknown_name('parameter', name, names)}")
@@ -37,13 +38,22 @@ def read_earlier(sources: Sequence[FilePath], names: Sequence[str], fill: Mappin
     for source in sources:
         holder = Path(source, "runs")
         runs = read_runs([holder if (holder / ".store").is_dir() else source])
-        if strangers := [name for name in runs.names if name not in names]:
-            raise InputError(f"its runs set {abridge(strangers)}: give a range or a value in --ranges too", source)
         if lacking := [name for name in names if name not in runs.names and name not in fill]:
             flags = " ".join(f"--fill {name}=VALUE" for name in lacking)
             raise InputError(f"its runs lack {abridge(lacking)}. Give the value that they had: {flags}", source)
         found[str(source)] = _in_parameters(runs, names, fill)
+        if strangers := _set_otherwise(runs, [space.whole_point(space.named(p)) for p in found[str(source)].points]):
+            raise InputError(f"its runs set {abridge(strangers)}: give a range or a value in --ranges too", source)
     return pool(found)
+
+
+def _set_otherwise(runs: Runs, points: list[dict[str, float]]) -> list[str]:
+    """The runs' parameters that the search would not set as they did, if it ran at their `points`."""
+    return [
+        name
+        for name, column in zip(runs.names, runs.points.T, strict=True)
+        if not np.allclose(column, [point.get(name, np.nan) for point in points], atol=0)
+    ]
 
 
 def _in_parameters(runs: Runs, names: Sequence[str], fill: Mapping[str, float]) -> Runs:
@@ -66,10 +76,14 @@ class Campaign:
         self._failed_points: list[np.ndarray] = []
 
     def add(self, stage: str, points: np.ndarray, events: int) -> list[Run]:
-        """Run at `points` (runs, parameters), or at those that an earlier command chose. Gives the sound runs."""
+        """Run at `points` (runs, parameters), or at those that an earlier command chose. Gives the sound runs.
+
+        Parameters that are carried along from an earlier tune are set too.
+        """
         space = self.target.space
         requests = self.store.planned(f"{stage}-") or [
-            Request(f"{stage}-{index:03}", space.named(point), events) for index, point in enumerate(points)
+            Request(f"{stage}-{index:03}", space.whole_point(space.named(point)), events)
+            for index, point in enumerate(points)
         ]
         batch = self.store.generate(requests)
         self.spent += sum(request.events for request in requests)

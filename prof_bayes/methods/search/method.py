@@ -41,11 +41,12 @@ def run_bayesopt(target: OpenTarget, live: Live, spec: TuneSpec) -> Result:
         raise InputError("the method `bayesopt` needs a budget of events")
     options, space, errors = spec.search, target.space, spec.target.errors
     staged = options.acquisition == "bins"
-    stages = plan_stages(options, space.dimension, live.workers.jobs)
     if options.earlier and not staged:
         raise InputError("--from goes with the default acquisition, bins")
-    earlier = read_earlier(options.earlier, space.names, options.fill)
-    live.generator.check(space.ranges)
+    earlier = read_earlier(options.earlier, space, options.fill)
+    sizes = np.empty(0) if earlier is None else earlier.events[np.isfinite(earlier.events)]
+    stages = plan_stages(options, space.dimension, live.workers.jobs, float(np.median(sizes)) if len(sizes) else 0.0)
+    live.generator.check(space.whole.ranges)
     window = Window.opening(space, options.ranges or {}, live.generator) if staged else Window.whole(space)
     scored = options.objective or ObjectiveOptions(theory_error=errors.theory_error, correlation=errors.correlation)
 
@@ -117,6 +118,7 @@ def _settings(options: SearchOptions, stages: list[Stage], window: Window, earli
         "ranges": space.ranges,
         "limits": {name: [f"{window.lowest[i]:g}", f"{window.highest[i]:g}"] for i, name in enumerate(space.names)},
         "priors": {name: asdict(prior) for name, prior in space.priors.items()},
+        "earlier tune": space.earlier and digest(space.earlier.point.tolist())[:12],
         "constraints": [constraint.expression for constraint in space.constraints],
         "earlier runs": None if earlier is None else digest(sorted(earlier.points.tolist()))[:12],
     }
