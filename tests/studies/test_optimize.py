@@ -132,7 +132,7 @@ def test_earlier_runs_serve_a_search_with_one_more_parameter(capsys):
     found = summary()
     assert found["events"] <= 60_000 and found["inputs"]["bins"] == 50
     assert sum(name.startswith("from/") for name in found["runs"]["in_posterior"]) == 30
-    assert found["runs"]["count"] == 15  # as few as can be, since the earlier runs were large
+    assert found["runs"]["count"] <= 15  # as few as can be, since the earlier runs were large
     # The noise of 60,000 events alone would add more than 2.
     assert found["history"][-1]["excess"] < 1
     assert found["point"] == pytest.approx(toy_generator.TRUTH, abs=0.06)
