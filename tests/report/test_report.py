@@ -134,13 +134,14 @@ def test_results_of_other_parameters_and_data_overlay_and_replace_an_old_report(
 
 
 @needs_yoda
-def test_the_fit_band_is_the_standard_error_of_least_squares(toy):
+def test_the_fit_band_is_the_standard_error_of_least_squares_with_the_misfit(toy):
     runs = read_runs(toy[0] / "mc")
     design, points = plain_monomials(runs.points, 2), np.array([[1, 1.5, 0.5], [0, 3, 1]])
     variance = np.linalg.lstsq(design, runs.values, rcond=None)[1] / (len(runs) - design.shape[1])
     leverage = np.einsum("pi,ij,pj->p", *(at := plain_monomials(points, 2), np.linalg.inv(design.T @ design), at))
-    found = fit_error(build_surrogate(runs, FitOptions(2, "least-squares")), points)
-    assert found == pytest.approx(np.sqrt(np.outer(leverage, variance)), rel=1e-5)
+    surrogate = build_surrogate(runs, FitOptions(2, "least-squares"))
+    misfit = surrogate.fit_error(points[0]).misfit
+    assert fit_error(surrogate, points) == pytest.approx(np.sqrt(np.outer(leverage, variance) + misfit**2), rel=1e-5)
 
 
 @needs_yoda
