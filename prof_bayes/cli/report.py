@@ -44,6 +44,7 @@ def _named(words: list[str], flag: str) -> dict[str, Path]:
 def run(args: argparse.Namespace) -> None:
     from prof_bayes.formats.labels import NO_LABELS, read_labels
     from prof_bayes.report.page import FIGURES, TABLES, save_report
+    from prof_bayes.report.page.comparison import check_comparison
     from prof_bayes.report.page.subject import lead_name
     from prof_bayes.studies.collection import load_comparison, load_results
     from prof_bayes.studies.compare_tunes import load_tune
@@ -57,6 +58,8 @@ def run(args: argparse.Namespace) -> None:
     if len(comparisons) > 1:
         raise InputError("a page holds one comparison: give them one at a time")
     comparison = next(iter(comparisons), None)
+    if comparison is not None:
+        check_comparison(comparison)
     results = load_results(args.results)
     lead = lead_name(results, comparison)
     if lead is None and (args.scan or args.runs or args.defaults or args.observables):

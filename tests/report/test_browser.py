@@ -187,7 +187,9 @@ def check_sliders(page, result):
     page.until_open("plot-view")
     before = page.each("#large-plot .ratio .curve path", "node.getAttribute('d')")
     slider = page.find("#slider-0")
-    webdriver.ActionChains(page.driver, duration=0).drag_and_drop_by_offset(slider, 0.42 * slider.size["width"], 0).perform()
+    webdriver.ActionChains(page.driver, duration=0).drag_and_drop_by_offset(
+        slider, 0.42 * slider.size["width"], 0
+    ).perform()
     *same, moved = page.each("#large-plot .ratio .curve path", "node.getAttribute('d')")
     assert len(same) == len(before) and moved not in same
 

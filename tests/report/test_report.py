@@ -19,6 +19,7 @@ from support import (
     linear_problem,
     needs_yoda,
     plain_monomials,
+    summary,
     write_problem,
 )
 
@@ -172,6 +173,23 @@ def test_a_comparison_with_an_optimisation_is_redone_from_its_directory(toy, tmp
     ranking = json.loads((out / "comparison.json").read_text())["stability"]["as given"]["ranking"]
     assert f"fitted bins, {ranking[0]} " in page_text(out) and "guess (run)" in page_text(out)
     assert "A fresh run at the best point gave" in page_text(out)
+
+
+def test_a_comparison_gives_a_page_without_results_or_predictions_but_not_when_damaged(files, tmp_path, capsys):
+    (tmp_path / "default.dat").write_text("a 0.1\nb 0.9\nc 0.1\n")
+    out = tmp_path / "out"
+    assert (
+        cli("compare", files[0], "-d", files[1], "--methods", "minuit", "--tune", tmp_path / "default.dat", "-o", out)
+        == 0
+    )
+    assert "Against default, minuit's fitted χ² is lower" in page_text(out)
+    record = summary(out, "comparison.json")
+    write_report({}, tmp_path / "alone", record)
+    assert "minuit is best" in page_text(tmp_path / "alone") and "χ² / bin, default" in page_text(tmp_path / "alone")
+    for lost, status in ((("predictions", "chi2", "baseline"), 0), (("stability",), 1)):
+        (out / "comparison.json").write_text(json.dumps({key: own for key, own in record.items() if key not in lost}))
+        assert cli("report", out) == status
+    assert "χ² / bin, default" in page_text(out) and "it lacks 'stability'" in capsys.readouterr().err
 
 
 def test_the_first_screen_compares_with_the_default(tmp_path):

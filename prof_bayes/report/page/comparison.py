@@ -8,11 +8,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from prof_bayes.errors import InputError
 from prof_bayes.model.notice import Notice, notices_from_json
 from prof_bayes.model.result import Result
 from prof_bayes.report.overlay import corner_figure
 from prof_bayes.report.page.blocks import Block, Card, Findings, Picture, Table, Words
-from prof_bayes.report.page.subject import Subject
+from prof_bayes.report.page.subject import Subject, lead_name
 from prof_bayes.report.page.terms import TERMS
 from prof_bayes.report.style import COLUMN_WIDTH, FAINT, INK, add_legend, colour, folded, styled
 from prof_bayes.report.text.comparison import comparison_tables
@@ -76,21 +77,46 @@ def _outcome(standing: Record) -> str:
 
 def _chi2_column(found: Record, names: list[str]) -> list[str]:
     entries = [found["tunes"].get(name) for name in names]
-    marks = [" ✓" if name in found["best"] else "" for name in names]
+    marks = ["\N{NO-BREAK SPACE}✓" if name in found["best"] else "" for name in names]
     return [
         f"{e['chi2']:,.0f}{mark}" if e and e["chi2"] is not None else "" for e, mark in zip(entries, marks, strict=True)
     ]
 
 
-def verdict_card(record: Record) -> Card:
+def _against_baseline(record: Record, quoted: str | None) -> Iterator[Finding]:
+    """The quoted tune need not be the best, so a reader must see if the baseline beats it."""
+    words = {"better": "lower", "tie": "no different", "worse": "higher"}
+    for key, where in (("fitted", "fitted"), ("held_out", "held-out")):
+        tables = [record.get("chi2", {}).get(name, {"tunes": {}}) for name in (key, f"{key}_5_percent")]
+        plain, widened = (table["tunes"].get(quoted, {}).get("against_baseline") for table in tables)
+        if plain and widened:
+            yield Finding(
+                "warning" if plain == widened == "worse" else "good" if plain == widened == "better" else "note",
+                f"Against {record['baseline']}, {quoted}'s {where} χ² is {words[plain]}; "
+                f"with {tables[1]['added_percent']:g}% added to the errors, {words[widened]}.",
+            )
+
+
+def check_comparison(record: Record) -> None:
+    """Refuse a comparison.json that lacks something which its page needs."""
+    try:
+        lead_name({}, record)
+        comparison_tables(record)
+        notices_from_json(record)
+    except KeyError as error:
+        raise InputError(f"the comparison is damaged: it lacks {error}") from None
+
+
+def verdict_card(record: Record, quoted: str | None = None) -> Card:
     """Which tune won, on the fitted bins and on the held-out ones, and each one's χ² there."""
     source = "In fresh runs" if record["rerun"] else "By the surrogate"
     standing, held = record["stability"]["as given"], record.get("held_out", {})
     found = [Finding("note", f"{source}, on the {record['inputs']['bins']:,} fitted bins, {_outcome(standing)}.")]
     if held.get("ranking"):
         found.append(Finding("note", f"On the {held['bins']:,} held-out bins, {_outcome(held)}."))
+    found += _against_baseline(record, quoted)
     if not record["rerun"]:
-        found.append(Finding("warning", Notice("comparison.not_rerun")))
+        found.append(Finding("note", "Nothing was re-run, which favours the tunes fitted to this surrogate."))
     names = standing["ranking"]
     columns = {"tune": names, "objective": [f"{standing['objectives'][name]:.3f}" for name in names]}
     for key, title in (("fitted", "χ², fitted"), ("held_out", "χ², held out")):

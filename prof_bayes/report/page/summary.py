@@ -19,8 +19,6 @@ from prof_bayes.stats.cut_off import cutting_bounds
 from prof_bayes.studies.compare_scores import ADDED_PERCENT
 from prof_bayes.studies.real_runs import SURROGATE, at_tune
 
-_MOST_OTHER_COLUMNS = 2
-
 
 def _uncertainties(result: Result) -> tuple[str, list[str]]:
     """The heading and the cells of the column beside the values."""
@@ -54,7 +52,7 @@ def _quote_card(subject: Subject) -> Card:
         ("value", [rounded(result.point[name], widths[name]) for name in names]),
         (heading, uncertainties),
     ]
-    for label, point in list(subject.other_points.items())[:_MOST_OTHER_COLUMNS]:
+    for label, point in list(subject.other_points.items())[:1]:
         columns.append((label, [cell(point.get(name), ".4g") for name in names]))
     if result.has_own_point:
         text = "The values are the method's best point"
@@ -157,10 +155,10 @@ def summary_blocks(subject: Subject) -> list[Block]:
     result, judged = subject.lead, subject.judged[subject.lead_name]
     trust, warnings = trust_findings(result, judged), result_warnings(result)
     if warnings:
-        trust.append(Finding("note", f"Read the {counted(len(warnings), 'warning')} below."))
+        trust.append(Finding("note", f"Below: {counted(len(warnings), 'warning')}."))
     cards = [Card("trust", "Can it be trusted?", [Findings(trust)])]
     if subject.comparison is not None:
-        cards.insert(0, verdict_card(subject.comparison))
+        cards.insert(0, verdict_card(subject.comparison, subject.lead_name))
     if subject.comparison is None or subject.defaults or subject.runs:
         cards.append(_default_card(subject))
     cards.append(Card("next", "What next?", [Findings([Finding("step", step) for step in _next_steps(subject)])]))

@@ -11,6 +11,7 @@ from prof_bayes.model.result import Result
 from prof_bayes.report.figures.observables import choose_observables, save_observables
 from prof_bayes.report.latex import write_tables
 from prof_bayes.report.page.blocks import Picture
+from prof_bayes.report.page.comparison import check_comparison
 from prof_bayes.report.page.layout import page_sections
 from prof_bayes.report.page.plot_data import page_bins, page_labels, plot_data
 from prof_bayes.report.page.render import page_html
@@ -42,6 +43,8 @@ def write_report(
     """
     if not results and comparison is None:
         raise InputError("a report needs a result")
+    if comparison is not None:
+        check_comparison(comparison)
     if (lead := lead_name(results, comparison)) is not None:
         results = {lead: results[lead], **results}
     subject = Subject(results, comparison, scans, defaults or {}, runs or {}, labels, seed)
