@@ -30,8 +30,10 @@ from prof_bayes.model.observations import source_table
 from prof_bayes.model.spec import FitOptions
 from prof_bayes.report.page import write_report
 from prof_bayes.report.text.health import result_warnings
+from prof_bayes.studies.inputs import load_space
 from prof_bayes.studies.ipol import build_surrogate
 from prof_bayes.studies.scans import fit_error, load_scans
+from prof_bayes.studies.storage import save_result
 from prof_bayes.studies.tune import tune
 
 needs_pdftotext = pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on the PATH")
@@ -251,6 +253,15 @@ def test_the_page_tells_what_was_left_out_cut_off_or_cannot_be_left_out(tmp_path
     assert re.search(r"\na0\.45\d*\[0\.45\d*, [\d.]+\]below\n", text) and re.search(r"\nb[\d.]+\[[^\]]*\]\n", text)
     assert "shift without it / σ" not in text and "Leaving out one" not in text
     assert "ANA0statindependent1" in text and "ANA0sys,<jes>correlated1" in text
+
+
+def test_a_later_stage_quotes_the_parameters_that_it_carries(tmp_path):
+    save_result(tune(linear_problem(2)[0], "mcmc"), tmp_path / "first")
+    problem = linear_problem(1, names="b")[0]
+    problem = replace(problem, space=load_space(problem.space.ranges, None, priors=tmp_path / "first"))
+    write_report({"second": tune(problem, "mcmc")}, tmp_path, defaults={"old": {"b": 0.1}})
+    text = page_text(tmp_path)
+    assert "not varied in these runs: a." in text and "the earlier tune's posterior" in text and "that of old" in text
 
 
 def test_a_stored_result_of_format_1_gives_a_report(tmp_path):
