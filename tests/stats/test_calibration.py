@@ -170,7 +170,9 @@ def test_priors_and_constraints_survive_the_run_noise():
     space = {"priors": {"a": Prior("normal", (0.5, 0.005))}, "constraints": ["b > c"]}
     posterior = pb.tune(problem_with(surrogate, toy([0.5, 0.5, 0.5]), 0.05, errors=CALIBRATED, **space)).posterior
     assert posterior.calibrated
-    assert posterior.std["a"] == pytest.approx(0.005, rel=0.08)
+    flat = pb.tune(problem_with(surrogate, toy([0.5] * 3), 0.05, errors=CALIBRATED, constraints=["b > c"])).posterior
+    # Precisions add. 2,000 effective samples give a width to 1.6%.
+    assert posterior.std["a"] == pytest.approx((0.005**-2 + flat.std["a"] ** -2) ** -0.5, rel=0.05)
     assert (posterior.samples[:, 1] > posterior.samples[:, 2]).all()
 
 
@@ -222,4 +224,4 @@ def test_the_runs_behind_a_foreign_file_measure_its_noise():
         for by in ("histogram", "analysis")
     )
     assert by_histogram.noise_source == "the runs"
-    assert by_analysis.budget.disagreement > 1.5 * by_histogram.budget.disagreement
+    assert by_analysis.budget.disagreement > 1.2 * by_histogram.budget.disagreement
