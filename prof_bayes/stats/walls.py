@@ -12,6 +12,8 @@ _NOTICED = 1.0
 _WORTH_RUNS = 2.0
 # The extrapolation is linear, so it is taken generously.
 _GENEROUS = 1.3
+# A push counts as this many σ at most.
+_HARDEST = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,11 @@ def allow_for_walls(fit: Linearisation, covariance: np.ndarray) -> Walls:
         others = np.linalg.solve(precision[np.ix_(~held, ~held)], precision[~held, index]) * step[index]
         shift = _GENEROUS * moves[:, ~held] @ others
         covariance = covariance + np.outer(shift, shift)
+    if (push > _NOTICED * sigma).any():
+        # The others are now free to roam, and would go wherever the response's curvature eases a hard push.
+        left = across @ fit.along
+        surplus = 1 / _HARDEST**2 - 1 / (left @ np.linalg.solve(covariance, left))
+        covariance = covariance + max(surplus, 0) * np.outer(left, left)
 
     reach = space.from_unit(fit.u + step * _GENEROUS + _WORTH_RUNS * sigma * outwards)[space.free]
     wider = {}

@@ -127,6 +127,12 @@ def test_a_range_that_the_data_push_against_is_named_unless_the_user_set_it():
     assert limited.widths["b"] < result.widths["b"]
 
 
+def test_a_hard_push_leaves_the_tune_at_the_best_point_in_the_box():
+    for seed in range(25):
+        found = approximate(Grid(first_truth=(1.25, 1.35), response=0.25).problem(seed)[0])
+        assert found.modes[0].u == pytest.approx(found.fit.u, abs=0.01)
+
+
 def test_the_file_to_use_holds_the_point_under_a_prior(tmp_path, capsys):
     runs, data, errors, truth, _ = Grid(model_error=0.2, first_truth=(0.3, 0.3)).make(0)
     (tmp_path / "priors").write_text("a normal 0.2 0.002\n")
