@@ -1,6 +1,7 @@
 """`predict` against closed forms, the real YODA and the real rivet-mkhtml."""
 
 import csv
+import os
 import runpy
 import shutil
 import subprocess
@@ -316,7 +317,9 @@ def test_rivet_mkhtml_draws_every_bin_of_masked_and_discrete_axes(tmp_path):
     paths = [f"/ALEPH_1996_I428072/{name}" for name in ("d25-x01-y01", "d18-x01-y01", "d44-x01-y02")]
     paths.append("/JADE_OPAL_2000_I513337/d09-x01-y01")
     words = ["rivet-mkhtml", "predict/band68.yoda", "-o", "plots", *(word for path in paths for word in ("-m", path))]
-    subprocess.run(words, cwd=tmp_path, check=True, capture_output=True)
+    # Rivet draws through any LaTeX that it finds, and a small one lacks what it needs.
+    without_latex = os.environ | {"PATH": os.path.dirname(shutil.which("rivet-mkhtml"))}
+    subprocess.run(words, cwd=tmp_path, env=without_latex, check=True, capture_output=True)
     with open(tmp_path / "predict" / "bands.csv") as file:
         rows = list(csv.DictReader(file))
     for path in paths:
