@@ -122,10 +122,10 @@ class Card:
 
 @dataclass(frozen=True)
 class Overview:
-    """The first screen: `main` on the left, and the others beside it."""
+    """The first screen: two columns of cards."""
 
-    main: Card
-    others: Sequence[Card]
+    left: Sequence[Card]
+    right: Sequence[Card]
     kind = "overview"
 
 

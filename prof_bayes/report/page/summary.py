@@ -151,17 +151,18 @@ def summary_blocks(subject: Subject) -> list[Block]:
     """A comparison's verdict takes the place of the default's."""
     if not subject.results:
         assert subject.comparison is not None
-        return [Overview(verdict_card(subject.comparison), [])]
+        return [Overview([verdict_card(subject.comparison)], [])]
     result, judged = subject.lead, subject.judged[subject.lead_name]
     trust, warnings = trust_findings(result, judged), result_warnings(result)
     if warnings:
         trust.append(Finding("note", f"Below: {counted(len(warnings), 'warning')}."))
     cards = [Card("trust", "Can it be trusted?", [Findings(trust)])]
+    left = [_quote_card(subject)]
     if subject.comparison is not None:
-        cards.insert(0, verdict_card(subject.comparison, subject.lead_name))
+        left.insert(0, verdict_card(subject.comparison, subject.lead_name))
     if subject.comparison is None or subject.defaults or subject.runs:
         cards.append(_default_card(subject))
     cards.append(Card("next", "What next?", [Findings([Finding("step", step) for step in _next_steps(subject)])]))
     if warnings:
         cards.append(Card("warnings", "Warnings", [Findings(warnings)]))
-    return [Words(headline(result)), Overview(_quote_card(subject), cards)]
+    return [Words(headline(result)), Overview(left, cards)]
