@@ -77,7 +77,7 @@ def _outcome(standing: Record) -> str:
 
 def _chi2_column(found: Record, names: list[str]) -> list[str]:
     entries = [found["tunes"].get(name) for name in names]
-    marks = ["\N{NO-BREAK SPACE}✓" if name in found["best"] else "" for name in names]
+    marks = [" ✓" if name in found["best"] else "" for name in names]
     return [
         f"{e['chi2']:,.0f}{mark}" if e and e["chi2"] is not None else "" for e, mark in zip(entries, marks, strict=True)
     ]
