@@ -318,7 +318,8 @@ def test_rivet_mkhtml_draws_every_bin_of_masked_and_discrete_axes(tmp_path):
     paths.append("/JADE_OPAL_2000_I513337/d09-x01-y01")
     words = ["rivet-mkhtml", "predict/band68.yoda", "-o", "plots", *(word for path in paths for word in ("-m", path))]
     # Rivet draws through any LaTeX that it finds, and a small one lacks what it needs.
-    without_latex = os.environ | {"PATH": os.path.dirname(shutil.which("rivet-mkhtml"))}
+    (tmp_path / "cp").symlink_to(shutil.which("cp"))
+    without_latex = os.environ | {"PATH": f"{os.path.dirname(shutil.which('rivet-mkhtml'))}{os.pathsep}{tmp_path}"}
     subprocess.run(words, cwd=tmp_path, env=without_latex, check=True, capture_output=True)
     with open(tmp_path / "predict" / "bands.csv") as file:
         rows = list(csv.DictReader(file))
