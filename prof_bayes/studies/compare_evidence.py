@@ -79,6 +79,7 @@ def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0
             found[name]["log_z_error"][label] = posterior.log_z_error
             if factor == 1:
                 peaks[name] = _Peak.of(tempered.likelihood, tempered.point)
+                found[name]["chi2"] = float(-2 * peaks[name].observables.sum())
 
     best = max(found, key=lambda name: found[name]["log_z"]["T"])
     for name, entry in found.items():

@@ -100,11 +100,13 @@ class TuneEntry(TypedDict, total=False):
 class ModelEntry(Goodness, total=False):
     """One model. Its evidences, and their ratios to the best model's, are at T/2, T and 2T.
 
+    `chi2` is at its peak under the common errors, which decide the evidence, and the goodness has the stated ones.
     `model_error` and `temperature` are what it learns by itself. `log_ratio_error` holds the sampler's and the
     surrogates' errors, and `log_ratio_scatter` says how far the ratio at T depends on the choice of observables.
     """
 
     point: dict[str, float]
+    chi2: float
     model_error: float
     temperature: float
     log_ratio_scatter: float

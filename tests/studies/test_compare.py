@@ -148,6 +148,10 @@ def two_grids(seed, shift):
 def test_a_model_is_not_excused_by_the_model_error_that_it_learns():
     evidence = two_grids(0, shift=0.5)
     first, second = evidence["models"].values()
+    # The priors are alike, so the common χ² nearly gives the ratio.
+    assert second["log_ratio"]["T"] == pytest.approx(
+        (first["chi2"] - second["chi2"]) / 2 / evidence["temperature"], abs=1
+    )
     assert first["model_error"] < 0.2 * second["model_error"]
     assert evidence["preferred"] == "first" and second["log_ratio"]["T"] < -4 * second["log_ratio_error"]["T"]
 

@@ -154,6 +154,7 @@ def _evidence(evidence: Record) -> Table:
             *(with_error(ratio, model["log_ratio_error"][key]) for key, ratio in model["log_ratio"].items()),
             cell(model.get("log_ratio_scatter") or None, ".1f"),
             cell(model.get("model_error"), ".1%"),
+            cell(model.get("chi2"), ".0f"),
             rounded(sum(entry["chi2"] for entry in model["analyses"].values()), 10),
             f"{model['mean_p_value']:.3f}",
             "preferred" if name == evidence["preferred"] else "tie" if model["ties_with_best"] else "disfavoured",
@@ -162,7 +163,8 @@ def _evidence(evidence: Record) -> Table:
     ]
     title = f"Evidence against {evidence['best']}, with common errors and T = {evidence['temperature']:.3g}"
     ratios = ["ln ratio at T/2", "at T", "at 2T", "scatter by observable"]
-    return Table(title, ["model", *ratios, "own model error", "χ²", "mean p-value", "verdict"], rows)
+    fits = ["own model error", "χ², common errors", "χ², stated errors", "mean p-value"]
+    return Table(title, ["model", *ratios, *fits, "verdict"], rows)
 
 
 def _observables(title: str, entries: Record) -> Table:
@@ -196,7 +198,7 @@ def comparison_tables(record: Record, long: bool = True) -> list[Table]:
         if "tunes" in record.get("held_out", {}):
             tables.append(_observables("Each held-out observable, by tune", record["held_out"]["tunes"]))
         if "evidence" in record:
-            tables.append(_observables("Each observable, by model, with common errors", record["evidence"]["models"]))
+            tables.append(_observables("Each observable, by model, with stated errors", record["evidence"]["models"]))
     return [found for found in tables if found.rows]
 
 
