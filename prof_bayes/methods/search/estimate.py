@@ -37,7 +37,8 @@ class Estimate:
     @property
     def holds(self) -> bool:
         """Whether the surrogate is good enough for the window to stay as wide as it is."""
-        return not (self.problem.surrogate.validation or {})["pull"] > HOLDS_UP_TO
+        validation = self.problem.surrogate.validation
+        return not (validation and validation["pull"] > HOLDS_UP_TO)
 
     @cached_property
     def _sigma(self) -> np.ndarray:

@@ -50,7 +50,7 @@ class Score:
         signs = np.random.default_rng(0).choice([-1, 1], (_NOISE_DRAWS, len(self.data)))
         noise = np.square(self.objective(self.data, self.data.value + signs * error, error)).mean()
         square = self.objective(self.data, values, error) ** 2 + noise * (1 - self.events / events)
-        return float(np.sqrt(max(square, 0)))
+        return float(np.sqrt(np.maximum(square, 0)))
 
     def minimum(self, problem: Problem, unit_error: np.ndarray, near: np.ndarray, seed: int) -> Approximation:
         """Where the surrogate's O is least, with the priors. A bin counts less if the polynomial misses it `near`."""

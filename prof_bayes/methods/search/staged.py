@@ -55,7 +55,7 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
             *(number + 1, len(stages), campaign.spent, expected, excess),
         )
         if number + 1 == len(stages):
-            break
+            return Outcome(point, found, history)
 
         following = found.next_window(point)
         negligible = max(NEGLIGIBLE_PER_PARAMETER * window.box.dimension, NEGLIGIBLE_SHARE * error.chi2)
@@ -68,7 +68,7 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
         # Where the polynomial does not hold, it cannot tell which runs would help.
         even = int(_SPREAD_SHARE * coming.runs) if found.holds else coming.runs
         points = error.best_runs(spread[:even], candidates, coming.runs - len(spread[:even]), run_error)
-    return Outcome(point, found, history)
+    raise ValueError("a search needs a stage")
 
 
 def _after_earlier_runs(campaign: Campaign, window: Window, seed: int) -> Window:
