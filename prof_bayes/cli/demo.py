@@ -1,4 +1,4 @@
-"""Tune six parameters of Pythia 8 to 180 LEP observables, and write the report. Needs no other files."""
+"""Tune six parameters of Pythia 8 to 178 LEP observables, and write the report. Needs no other files."""
 
 import argparse
 import shlex

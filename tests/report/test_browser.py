@@ -231,7 +231,7 @@ def test_every_plot_has_an_x_label_and_marks_what_is_off_scale(page, demo):
                 plot.querySelectorAll('.ratio .off-scale path').length];
     })"""
     letters, beyond, marks = np.array(page.run(survey)).T
-    assert len(letters) == 180 and letters.min() > 0
+    assert len(letters) == 178 and letters.min() > 0  # no run fills two of the 180
     assert beyond.sum() > 0 and (marks == beyond).all()
 
 
