@@ -37,6 +37,7 @@ def spec_from_json(record: dict[str, Any]) -> TuneSpec:
 
 
 def _search_from_json(record: dict[str, Any]) -> SearchOptions:
-    objective = record["objective"] and ObjectiveOptions(**record["objective"])
-    ranges = record.get("ranges") and {name: tuple(span) for name, span in record["ranges"].items()}
-    return SearchOptions(**record | {"objective": objective, "ranges": ranges})
+    options = dict(record)
+    options["objective"] = record["objective"] and ObjectiveOptions(**record["objective"])
+    options["ranges"] = record.get("ranges") and {name: tuple(span) for name, span in record["ranges"].items()}
+    return SearchOptions(**options)
