@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import shlex
+import string
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,8 @@ def test_examples_run(tmp_path, name, made):
 
 def test_every_command_in_the_manual_parses():
     texts = [text.replace("\\\n", "") for page in PAGES for _, text in blocks(page)]
+    variables = dict(re.findall(r'(?m)^(\w+)="(.*)"$', "\n".join(texts)))
+    texts = [string.Template(text).safe_substitute(variables) for text in texts]
     lines = [
         line for text in texts for line in text.splitlines() if line.startswith("prof2-bayes ") and " @" not in line
     ]

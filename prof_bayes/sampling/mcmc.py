@@ -15,6 +15,9 @@ MAX_SAMPLES = 1_000_000
 _PATIENCE = (400_000, 800_000, 10_000_000)  # steps of all chains, with each of the proposals that may be fitted
 _JUMPS = 3
 _CYCLE = 1 + _JUMPS
+# A local step costs one call however few the chains, so with fewer than this many, more jumps go with each.
+_FEW_CHAINS = 16
+_JUMPS_OF_FEW = 11
 _BLOCK = 1 << 14
 _BURN_IN_WINDOWS = 4
 _WINDOW = 5 * _CYCLE
@@ -32,41 +35,54 @@ class ChainRun:
 
 
 class _Chains:
-    """Each cycle is one local step and three jumps, whose likelihoods are computed ahead, in bulk."""
+    """Each cycle is one local step and some jumps, whose likelihoods are computed ahead, in bulk."""
 
     def __init__(self, mover: Mover, starts: Points):
         self._mover = mover
         self._points = starts
         self.count = len(starts)
+        self._jumps = _JUMPS_OF_FEW if self.count < _FEW_CHAINS else _JUMPS
         self.walk_acceptance = self.jump_acceptance = 0.0
 
     def advance(self, steps: int, thin: int = 1) -> np.ndarray:
         """Every `thin`th position: (steps // thin, chains, dimension)."""
-        cycles = -(-steps // _CYCLE)
-        per_block = max(1, _BLOCK // (_JUMPS * self.count))
-        kept, accepted = [], np.zeros(_CYCLE)
+        cycle = 1 + self._jumps
+        cycles = -(-steps // cycle)
+        per_block = max(1, _BLOCK // (self._jumps * self.count))
+        kept, accepted = [], np.zeros(2)
         for first in progress(range(0, cycles, per_block), "MCMC"):
             block, moves = self._block(min(per_block, cycles - first))
-            kept.append(block[(-1 - first * _CYCLE) % thin :: thin].copy())
+            kept.append(block[(-1 - first * cycle) % thin :: thin].copy())
             accepted += moves
-        self.walk_acceptance = float(accepted[0] / cycles)
-        self.jump_acceptance = float(accepted[1:].mean() / cycles)
+        self.walk_acceptance, self.jump_acceptance = (accepted / cycles).tolist()
         return np.concatenate(kept)[: steps // thin]
 
     def _block(self, cycles: int) -> tuple[np.ndarray, np.ndarray]:
-        """The positions, and for each move of the cycle the sum of its acceptances."""
+        """The positions, and the sums over the cycles of the steps' and the jumps' acceptance."""
         mover, points = self._mover, self._points
-        jumps = mover.jumps(cycles * _JUMPS * self.count)
-        path, accepted = [], np.zeros(_CYCLE)
-        start = 0
-        for _ in range(cycles):
-            for move in range(_CYCLE):
-                proposed = jumps[start : (start := start + self.count)] if move else mover.steps(points)
-                points, acceptance = mover.metropolis(points, proposed)
-                accepted[move] += acceptance
-                path.append(points.u)
+        jumps = mover.jumps(cycles * self._jumps * self.count)
+        numbers = np.arange(len(jumps)).reshape(cycles, self._jumps, self.count)
+        ratios = jumps.log_ratio()[numbers]
+        path, accepted = [], np.zeros(2)
+        for offered, ratio in zip(numbers, ratios, strict=True):
+            points, walked = mover.metropolis(points, mover.steps(points))
+            taken = _taken(points.log_ratio(), ratio, mover.rng)
+            latest = np.maximum.accumulate(np.where(taken, offered, -1))
+            path += [points.u[None], np.where(latest[..., None] >= 0, jumps.u[latest], points.u)]
+            points = points.moved_to(jumps[latest[-1]], latest[-1] >= 0)
+            accepted += walked, taken.mean()
         self._points = points
-        return np.array(path), accepted
+        return np.concatenate(path), accepted
+
+
+def _taken(present: np.ndarray, offered: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Metropolis's rule for a row of jumps: which are accepted, from ln(posterior / q) at the chains (chains,)
+    and at the `offered` points (jumps, chains)."""
+    bars = offered + rng.standard_exponential(offered.shape)
+    taken = np.empty(offered.shape, dtype=bool)
+    for jump, ratio in enumerate(offered):
+        present = np.where(np.greater(bars[jump], present, out=taken[jump]), ratio, present)
+    return taken
 
 
 def _until_converged(chains: _Chains, wanted: int, most: int) -> tuple[np.ndarray, int, bool]:
