@@ -97,8 +97,7 @@ def _advice(pull: float, scatter: float, against_data: float) -> list[str]:
         + ("help." if own > 0.5 else "gain little.")
     ]
     if np.isfinite(against_data):
-        verdict = "narrow the intervals" if against_data > 0.3 else "gain little"
-        advice.append(f"A run's errors are {against_data:.2f} of the data's: more events would {verdict}.")
+        advice.append(f"A run's errors are {against_data:.2f} of the data's. A tune's verdict says if that is enough.")
     else:
         advice.append("The runs' own noise is the limit: more events would help, unless the data's errors are larger.")
     return advice

@@ -37,7 +37,7 @@ def influence_blocks(subject: Subject, label: str) -> Iterator[Block]:
         caption = (
             "How far each parameter would move if one analysis or observable were left out, in units of "
             f"{'its posterior width' if result.posterior else 'the Minuit error'}. These pull hardest. "
-            "The shifts are linear estimates, which ignore the ranges."
+            "The shifts are linear estimates, within the ranges."
         )
         yield Picture("influence", diagnostic_plots.influence_figure(groups, result.widths, subject.labels), caption)
     rows = [
