@@ -6,7 +6,7 @@ import pytest
 
 from prof_bayes.cli.main import main
 from prof_bayes.errors import ProfBayesError
-from prof_bayes.formats.histograms import read_histograms
+from prof_bayes.formats.histograms import read_histograms, yoda_objects
 from prof_bayes.generate.programs import find_program
 
 SHARE = Path(__file__).parents[2] / "share"
@@ -67,7 +67,7 @@ def multiplicity(name, file="out.yoda.gz"):
 
 
 def events_in(name, file="out.yoda.gz"):
-    return pytest.importorskip("yoda").read(f"mc/{name}/{file}")[EVENT_COUNTER].numEntries()
+    return yoda_objects(f"mc/{name}/{file}")[EVENT_COUNTER].numEntries()
 
 
 def error_of_difference(events):
