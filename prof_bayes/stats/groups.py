@@ -18,7 +18,7 @@ def group_numbers(bins: Bins, by: str) -> np.ndarray:
     """(bins): the number of each one's histogram or analysis."""
     paths = list(bins.histograms)
     names = paths if by == "histogram" else [analysis_of(path) for path in paths]
-    return np.repeat(np.unique(names, return_inverse=True)[1], [s.stop - s.start for s in bins.histograms.values()])
+    return bins.per_bin(np.unique(names, return_inverse=True)[1])
 
 
 def members(groups: np.ndarray) -> list[np.ndarray]:

@@ -48,7 +48,7 @@ def fit_bayesian(runs: Runs, options: FitOptions, seed: int = 0) -> BayesianSurr
         raise InputError(f"no bin has numbers in {FEWEST_VALUES} runs or more")
     runs = runs.select_bins(enough, "NaN in too many runs")
 
-    histogram = np.unique(runs.bins.paths, return_inverse=True)[1]
+    histogram = runs.bins.per_bin(np.arange(len(runs.bins.histograms)))
     measured = Measurements(runs.values, runs.errors, histogram)
     fit = fit_bins(u, measured, order)
     low, high = runs.points.min(axis=0), runs.points.max(axis=0)
