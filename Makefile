@@ -2,14 +2,20 @@ PYTHON ?= python3
 CONDA ?= $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 ENVS ?= $(CURDIR)/.envs
 MAIN = $(ENVS)/main
-IN_MAIN = PATH="$(MAIN)/bin:$$PATH" CONDA_PREFIX="$(MAIN)" PROFESSOR_BIN="$(ENVS)/professor/bin"
+GENERATORS = $(ENVS)/generators
+IN_MAIN = PATH="$(MAIN)/bin:$(GENERATORS)/bin:$$PATH" CONDA_PREFIX="$(GENERATORS)" PROFESSOR_BIN="$(ENVS)/professor/bin"
+
+define NEW_PREFIX
+	@test -n "$(CONDA)" || { echo "Rivet, Professor and the generators come from conda-forge: install micromamba, mamba or conda."; exit 1; }
+	rm -rf "$(@D)"
+endef
 
 .PHONY: demo test lint benchmark slurm
 
 demo: .venv/.installed
 	.venv/bin/prof2-bayes demo
 
-test: lint $(ENVS)/professor/.made
+test: lint $(GENERATORS)/.made $(ENVS)/professor/.made
 	$(IN_MAIN) python -m pytest -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(MAIN)/.installed
@@ -19,10 +25,10 @@ lint: $(MAIN)/.installed
 	$(IN_MAIN) lint-imports
 
 # Needs root and Debian's Slurm packages, so it is no part of `test`.
-slurm: $(MAIN)/.installed
+slurm: $(MAIN)/.installed $(GENERATORS)/.made
 	$(IN_MAIN) python tests/clusters/try_slurm.py
 
-benchmark: $(MAIN)/.installed $(ENVS)/professor/.made $(ENVS)/apprentice/.installed
+benchmark: $(MAIN)/.installed $(GENERATORS)/.made $(ENVS)/professor/.made $(ENVS)/apprentice/.installed
 	$(IN_MAIN) APPRENTICE_BIN="$(ENVS)/apprentice/bin" python benchmarks/peers.py
 	$(IN_MAIN) python benchmarks/sizes.py
 
@@ -32,18 +38,22 @@ benchmark: $(MAIN)/.installed $(ENVS)/professor/.made $(ENVS)/apprentice/.instal
 	touch $@
 
 $(MAIN)/.installed: $(MAIN)/.made setup.cfg
-	"$(MAIN)/bin/python" -m pip install --quiet --editable ".[archives,test]"
+	"$(MAIN)/bin/python" -m pip install --quiet --editable ".[archives,cluster,optimize,test]"
 	touch $@
 
 $(ENVS)/apprentice/.installed: $(ENVS)/apprentice/.made
 	"$(@D)/bin/python" -m pip install --quiet --no-deps pyapprentice
 	touch $@
 
-$(MAIN)/.made: environment.yml
+$(MAIN)/.made: .python-version
+	$(NEW_PREFIX)
+	"$(CONDA)" create --yes --quiet --prefix "$(@D)" --override-channels --channel conda-forge python=$$(cat $<) pip
+	touch $@
+
+$(GENERATORS)/.made: environment.yml
 $(ENVS)/professor/.made: tests/professor.yml
 $(ENVS)/apprentice/.made: benchmarks/apprentice.yml
-$(MAIN)/.made $(ENVS)/professor/.made $(ENVS)/apprentice/.made:
-	@test -n "$(CONDA)" || { echo "Rivet, Professor and the generators come from conda-forge: install micromamba, mamba or conda."; exit 1; }
-	rm -rf "$(@D)"
+$(GENERATORS)/.made $(ENVS)/professor/.made $(ENVS)/apprentice/.made:
+	$(NEW_PREFIX)
 	"$(CONDA)" env create --yes --quiet --prefix "$(@D)" --file $<
 	touch $@

@@ -1,31 +1,11 @@
-# Everything that the tests use, except Professor (tests/professor.yml), which cannot live beside Rivet 4.
-name: prof2-bayes
+# Rivet and the generators. prof2-bayes only runs them, so they keep the Python that Rivet is built for.
+name: generators
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
-  - pip
   - rivet=4.1
   - yoda=2.1
   - pythia8
   - herwig
   - sherpa=2.2
-  - parsl
-  - botorch
-  - pytorch=*=cpu_generic*
-  - numpy
-  - scipy
-  - iminuit
-  - dynesty
-  - matplotlib-base
-  - jinja2
-  - pylatexenc
-  - tqdm
-  - psutil
-  - h5py
-  - pyyaml
-  - pytest
-  - hypothesis
-  - ruff
-  - mypy

@@ -8,13 +8,7 @@ from types import ModuleType
 
 FilePath = str | os.PathLike[str]
 
-_FROM_CONDA = "conda install -c conda-forge {0} (the PyPI package of that name is unrelated)"
-_HOW_TO_INSTALL = {
-    "yoda": _FROM_CONDA.format("yoda"),
-    "rivet": _FROM_CONDA.format("rivet"),
-    "pythia8": "conda install -c conda-forge pythia8",
-    "yaml": "pip install PyYAML",
-}
+_ON_PYPI = {"yaml": "PyYAML"}
 
 
 class ProfBayesError(Exception):
@@ -36,7 +30,7 @@ def require(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        how = _HOW_TO_INSTALL.get(package, f"pip install {package}")
+        how = f"pip install {_ON_PYPI.get(package, package)}"
         raise ProfBayesError(f"this needs the Python module {package} ({error}). Run: {how}") from error
 
 

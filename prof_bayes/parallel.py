@@ -4,13 +4,10 @@ import multiprocessing
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any, TypeVar
+from typing import Any
 
 from prof_bayes.errors import ProfBayesError
 from prof_bayes.progress import progress
-
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 
 _work: list[Callable[[Any], Any]] = []
 
@@ -19,7 +16,9 @@ def _call(item: Any) -> Any:
     return _work[-1](item)
 
 
-def parallel_map(work: Callable[[Item], Answer], items: Sequence[Item], jobs: int, label: str) -> list[Answer]:
+def parallel_map[Item, Answer](
+    work: Callable[[Item], Answer], items: Sequence[Item], jobs: int, label: str
+) -> list[Answer]:
     """Workers are forked: that spares them the imports and a copy of `work`, and the caller a `__main__` guard."""
     if jobs == 1 or len(items) < 4:
         return [work(item) for item in progress(items, label)]

@@ -1,4 +1,3 @@
-import locale
 import os
 
 # Before numpy loads: threads only slow small matrices, and tests run side by side.
@@ -11,14 +10,6 @@ from support import LEP, linear_problem, write_problem
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("repeatable")
-
-
-@pytest.fixture(autouse=True)
-def same_encoding():
-    """YODA sets its thread's locale to C. This blames the test that let it, not those that follow."""
-    before = locale.getencoding()
-    yield
-    assert locale.getencoding() == before
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from pathlib import Path
@@ -14,12 +15,14 @@ import numpy as np
 import pytest
 
 from prof_bayes.cli.main import main
+from prof_bayes.formats.rivet_python import python_for
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.histogram import Histogram
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.model.spec import ErrorModel
+from prof_bayes.programs import ask, find_program, search_path
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.surrogate.polynomial import Response
 from prof_bayes.surrogate.polynomial_surrogate import Patch, PolynomialSurrogate
@@ -36,8 +39,14 @@ def needs_module(name):
     return pytest.mark.skipif(importlib.util.find_spec(name) is None, reason=f"{name} is not installed")
 
 
+def needs_program(*names):
+    missing = [name for name in names if not shutil.which(name, path=search_path())]
+    return pytest.mark.skipif(bool(missing), reason=f"{' and '.join(missing)} must be on the PATH")
+
+
 needs_data = pytest.mark.skipif(not LEP.is_dir(), reason=f"the real inputs are not in {DATA}")
-needs_yoda, needs_rivet = needs_module("yoda"), needs_module("rivet")
+needs_yoda, needs_rivet = needs_program("yoda-config"), needs_program("rivet-config")
+needs_pythia = needs_program("pythia8-config", "rivet-config")
 needs_professor = pytest.mark.skipif(not (PROFESSOR / "prof2-tune").exists(), reason="Professor is not installed")
 
 
@@ -49,6 +58,19 @@ def professor(tool, *words, cwd=None):
     )
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr[-2000:]
     return done.stdout
+
+
+def oracle(question, *arguments):
+    """What a function of oracles.py returns."""
+    with tempfile.TemporaryDirectory() as scratch:
+        exchange = Path(scratch, "exchange.json")
+        exchange.write_text(json.dumps(arguments, default=str))
+        ask(python_for("yoda"), str(ROOT / "tests" / "oracles.py"), question, str(exchange))
+        return json.loads(exchange.read_text())
+
+
+def pythia_xmldoc():
+    return ask(find_program("pythia8-config"), "--xmldoc")
 
 
 def cli(*words):

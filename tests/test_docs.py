@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import LEP, ROOT, cli, needs_data, needs_module, needs_rivet, summary
+from support import LEP, ROOT, cli, needs_data, needs_pythia, needs_rivet, summary
 
 from prof_bayes.cli.main import COMMANDS
 
@@ -24,7 +24,7 @@ def blocks(page):
 
 @needs_data
 @needs_rivet
-@needs_module("pythia8")
+@needs_pythia
 @pytest.mark.parametrize(
     ("name", "made"),
     [

@@ -1,4 +1,4 @@
-"""The installed package works away from the checkout, and in Professor's environment."""
+"""The installed package works away from the checkout, and on the latest Python."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import LEP, PROFESSOR, ROOT, needs_data, needs_module, needs_professor, needs_rivet, summary
+from support import LEP, ROOT, needs_data, needs_program, needs_pythia, needs_rivet, summary
 
 
 def call(*words, cwd=None):
@@ -18,7 +18,7 @@ def call(*words, cwd=None):
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Builds a wheel, installs it over some Python's packages, and gives the program."""
+    """Builds a wheel, installs it with its dependencies for some Python, and gives the program."""
     monkeypatch.delenv("PYTHONPATH", raising=False)
     source = tmp_path / "source"
     ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
@@ -28,18 +28,18 @@ def install(tmp_path, monkeypatch):
     (wheel,) = tmp_path.glob("*.whl")
     assert wheel.stat().st_size < 5e6
 
-    def over(python, *flags):
-        call(python, "-m", "venv", "--system-site-packages", tmp_path / "env")
-        call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", *flags, wheel, cwd=tmp_path)
+    def into(python):
+        call(python, "-m", "venv", tmp_path / "env")
+        call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", wheel, cwd=tmp_path)
         return tmp_path / "env/bin/prof2-bayes"
 
-    return over
+    return into
 
 
 @needs_rivet
-@needs_module("pythia8")
+@needs_pythia
 def test_the_tutorial_runs_from_a_wheel(install, tmp_path, monkeypatch):
-    program = install(sys.executable, "--ignore-installed", "--no-deps")
+    program = install(sys.executable)
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     work = tmp_path / "work"
     work.mkdir()
@@ -52,9 +52,11 @@ def test_the_tutorial_runs_from_a_wheel(install, tmp_path, monkeypatch):
 
 
 @needs_data
-@needs_professor
-def test_wheel_beside_professor(install, tmp_path):
-    program = install(PROFESSOR / "python")
+@needs_program("python3.15")
+def test_wheel_on_the_latest_python(install, tmp_path, monkeypatch):
+    """The other tests run on .python-version, which h5py holds back."""
+    monkeypatch.chdir(tmp_path)
+    program = install("python3.15")
     assert "posterior mode" in call(program, "demo", cwd=tmp_path)
     assert summary(tmp_path / "demo")["posterior"]["calibrated"] and (tmp_path / "demo/report.html").is_file()
     call(program, LEP / "professor/ipol.dat", "-d", LEP / "ref", "-w", "lep-unit", cwd=tmp_path)

@@ -54,7 +54,7 @@ def simulate(point, seed, events):
     rng = random.Random(seed)
     exact = density(point)
     errors = [[math.sqrt(value * BINS / events) for value in row] for row in exact]
-    values = [list(map(rng.gauss, row, row_errors)) for row, row_errors in zip(exact, errors, strict=True)]
+    values = [list(map(rng.gauss, row, row_errors, strict=True)) for row, row_errors in zip(exact, errors, strict=True)]
     return values, errors
 
 
@@ -64,7 +64,9 @@ def write_reference(directory, relative_error=0.02, seed=None):
     errors = [[relative_error * value for value in row] for row in values]
     if seed is not None:
         rng = random.Random(seed)
-        values = [list(map(rng.gauss, row, row_errors)) for row, row_errors in zip(values, errors, strict=True)]
+        values = [
+            list(map(rng.gauss, row, row_errors, strict=True)) for row, row_errors in zip(values, errors, strict=True)
+        ]
     Path(directory).mkdir(parents=True, exist_ok=True)
     Path(directory, "TOY.yoda").write_text(yoda_text(values, errors, prefix="/REF"))
     return Path(directory)

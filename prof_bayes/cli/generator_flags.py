@@ -49,7 +49,7 @@ def events_from(args: argparse.Namespace, default: int) -> int:
     return sum(_events_by_card(args, default))
 
 
-def workers_from(args: argparse.Namespace) -> "Workers":
+def workers_from(args: argparse.Namespace) -> Workers:
     from prof_bayes.generate.executors import Workers
 
     return Workers(args.jobs, args.parsl, args.timeout)
@@ -60,7 +60,7 @@ def analyses_from(args: argparse.Namespace) -> list[list[str]]:
     return [[name for word in group for name in word.split(",") if name] for group in args.analysis]
 
 
-def recipe_from(args: argparse.Namespace, names: Sequence[str]) -> "Recipe":
+def recipe_from(args: argparse.Namespace, names: Sequence[str]) -> Recipe:
     """The generator that the flags describe, for these parameters."""
     from prof_bayes.generate.cards import Card
     from prof_bayes.generate.registry import Recipe
@@ -85,7 +85,7 @@ def recipe_from(args: argparse.Namespace, names: Sequence[str]) -> "Recipe":
 
 def generator_from(
     args: argparse.Namespace, ranges: Mapping[str, tuple[float, float]], check: bool = True
-) -> "Generator":
+) -> Generator:
     """The generator of the parameters in `ranges`, checked for all values within them."""
     generator = recipe_from(args, list(ranges)).build(allow_command=True)
     if check:
@@ -95,7 +95,7 @@ def generator_from(
 
 def store_from(
     args: argparse.Namespace, ranges: Mapping[str, tuple[float, float]], directory: str, purpose: str
-) -> "RunStore | None":
+) -> RunStore | None:
     """A store to open with `with`, or None if no generator was named."""
     from prof_bayes.generate.store import RunStore
 

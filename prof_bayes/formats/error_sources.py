@@ -63,7 +63,7 @@ def classify(labels: tuple[str, ...]) -> tuple[ErrorSource, ...]:
             return SourceKind.INDEPENDENT
         return SourceKind.CORRELATED
 
-    return tuple(map(ErrorSource, labels, map(kind, texts, letters)))
+    return tuple(map(ErrorSource, labels, map(kind, texts, letters, strict=True), strict=True))
 
 
 def _is_statistical(label: str) -> bool:
@@ -81,8 +81,10 @@ def total_errors(labels: tuple[str, ...], shifts: np.ndarray) -> tuple[np.ndarra
     As in YODA, what lowers the value adds in quadrature to the error down, and what raises it to the error up.
     A stated total stands in place of the sources that it covers, in the bins that have it.
     """
-    down = np.abs(np.minimum(np.minimum(shifts[..., 0], shifts[..., 1]), 0))
-    up = np.maximum(np.maximum(shifts[..., 0], shifts[..., 1]), 0)
+    lower = np.minimum(shifts[..., 0], shifts[..., 1])
+    upper = np.maximum(shifts[..., 0], shifts[..., 1])
+    down = np.abs(lower.clip(max=0))
+    up = upper.clip(min=0)
     if len(labels) == 1:
         return down[:, 0], up[:, 0]
     counted = np.ones(down.shape, dtype=bool)

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from prof_bayes.errors import FilePath, InputError, require
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.paths import is_observable
 from prof_bayes.formats.root import read_root
 from prof_bayes.formats.text import check_size
-from prof_bayes.formats.yoda_files import in_own_thread, read_blocks
+from prof_bayes.formats.yoda_files import read_blocks
 from prof_bayes.formats.yoda_text import read_entries, read_object
 from prof_bayes.model.histogram import Histogram
 
@@ -75,8 +74,3 @@ def merge(histograms: dict[str, Histogram], more: Iterable[tuple[str, Histogram]
             if not (earlier.is_counter and histogram.is_counter):
                 raise InputError(f"{name} is given twice, with different values: merge or remove one", path)
             histograms[name] = Histogram.without_bins()
-
-
-def yoda_objects(path: FilePath, **options: Any) -> Any:
-    """A text file as the objects of YODA's own module, for what is not a number, such as an axis's labels."""
-    return in_own_thread(require("yoda").readYODA, str(path), **options)

@@ -28,7 +28,7 @@ def read_ipol(path: FilePath) -> SurrogateFile:
     if not len(set(names)) == len(names) == len(low) == len(high) == dimension:
         message = f"expected {dimension} different names, minima and maxima"
         raise InputError(message, path, places.get("ParamNames"))
-    if not (np.isfinite([low, high]).all() and (low <= high).all()):
+    if not (np.isfinite(np.append(low, high)).all() and (low <= high).all()):
         raise InputError("MinParamVals must lie below MaxParamVals", path, places["MinParamVals"])
 
     rows, polynomials = _read_bins(lines, dimension, path)

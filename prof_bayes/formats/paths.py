@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from prof_bayes.errors import require
+from prof_bayes.formats.rivet_python import ask_python_of
 
 SPIRES_NAME = re.compile(r"[A-Z][A-Z0-9_]*_\d{4}_S\d{7}")
 
@@ -25,8 +25,7 @@ def without_options(path: str) -> str:
 
 @cache
 def _aliases() -> dict[str, str]:
-    """Rivet 3 has no list of aliases, and needs none: its files have the Spires names."""
-    return dict(getattr(require("rivet"), "analysisNameAliases", dict)())
+    return ask_python_of("rivet", "aliases")
 
 
 def modern(text: str) -> str:

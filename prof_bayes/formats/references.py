@@ -4,10 +4,11 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from prof_bayes.errors import FilePath, InputError, require
+from prof_bayes.errors import FilePath, InputError
 from prof_bayes.formats.apprentice import read_data_json
 from prof_bayes.formats.histograms import SUFFIXES, histogram_files, merge, read_histograms
 from prof_bayes.formats.paths import analysis_of, is_observable, modern, without_options
+from prof_bayes.formats.rivet_python import ask_python_of
 from prof_bayes.formats.yoda_files import EmptyFileError
 from prof_bayes.model.histogram import Histogram
 
@@ -15,9 +16,8 @@ from prof_bayes.model.histogram import Histogram
 def reference_files(source: FilePath | None, paths: Collection[str]) -> list[Path]:
     """The files in `source`; with None, Rivet's for the analyses of `paths`."""
     if source is None:
-        rivet = require("rivet")
         names = sorted({modern(analysis_of(path)) for path in paths})
-        return [Path(file) for name in names if (file := rivet.findAnalysisRefFile(f"{name}.yoda"))]
+        return [Path(file) for file in ask_python_of("rivet", "reference_files", names)]
     if not Path(source).is_dir():
         return [Path(source)]
     if files := histogram_files(source):

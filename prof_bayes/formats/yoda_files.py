@@ -1,17 +1,15 @@
 """A YODA file, plain, gzipped or HDF5, as the blocks of text that hold its objects."""
 
-import importlib
-import io
 import re
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from isal import igzip, isal_zlib
 
 from prof_bayes.errors import FilePath, InputError, ProfBayesError
+from prof_bayes.formats.rivet_python import ask_python_of
 from prof_bayes.formats.text import MAX_FILE_BYTES
 
 _CHUNK_BYTES = 1 << 20
@@ -66,27 +64,15 @@ def _unpacked(path: FilePath) -> bytes:
 
 def _hdf5_as_text(path: FilePath) -> bytes:
     """Only YODA knows the layout of its HDF5 files, and only if it was built to. conda-forge's is not."""
-    unable = ProfBayesError(
-        f"{path} needs the Python module of a YODA 2.1 or later that was built with HDF5. "
-        "Or convert it where it was made: yodacnv FILE.yoda.h5 FILE.yoda.gz"
-    )
     try:
-        yoda = importlib.import_module("yoda")
-        read = yoda.readH5
-    except (ImportError, AttributeError):
-        raise unable from None
-    text = io.StringIO()
-    try:
-        objects = in_own_thread(read, str(path), asdict=False)
-        in_own_thread(yoda.writeYODA, objects, text)
-    except Exception as error:  # YODA raises plain Exceptions
-        if "without HDF5" in str(error):
-            raise unable from None
-        raise InputError(f"YODA cannot read it: {error}", path) from None
-    return text.getvalue().encode()
-
-
-def in_own_thread(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-    """YODA leaves its thread's locale at C, which would make every later open() ASCII."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(function, *arguments, **options).result()
+        answer = ask_python_of("yoda", "hdf5_as_text", str(path))
+    except ProfBayesError:
+        answer = {}
+    if "fault" in answer:
+        raise InputError(f"YODA cannot read it: {answer['fault']}", path)
+    if "text" not in answer:
+        raise ProfBayesError(
+            f"{path} needs, on the PATH, a YODA 2.1 or later that was built with HDF5. "
+            "Or convert it where it was made: yodacnv FILE.yoda.h5 FILE.yoda.gz"
+        )
+    return answer["text"].encode()

@@ -132,7 +132,9 @@ def _binning(axes: str, header: bytes) -> _Binning:
         own = _axis(letter, listed)
         # An axis starts with its underflow, or its row for "any other". A continuous one ends with its overflow.
         visible = (rows * np.arange(1, len(own) + 1)[:, None] + visible).ravel()
-        edges = np.concatenate([np.tile(edges, (len(own), 1, 1)), np.repeat(own, len(edges), axis=0)[:, None]], axis=1)
+        earlier_axes = np.tile(edges, (len(own), 1, 1))
+        this_axis = np.repeat(own, len(edges), axis=0)
+        edges = np.concatenate([earlier_axes, this_axis[:, None]], axis=1)
         rows *= len(own) + (2 if letter == "D" else 1)
     unmasked = ~np.isin(visible, _numbers(lists.get("MaskedBins", "")))
     labels = tuple(re.sub(r"\\(.)", r"\1", label) for label in _QUOTED.findall(lists.get("ErrorLabels", "")))
@@ -236,9 +238,9 @@ def _ranks(edges: np.ndarray) -> np.ndarray:
     """(bins, axes, 1): the place of each lower edge among those of its axis, with near equals sharing one."""
     lower = edges[..., :1]
     order = np.argsort(lower, axis=0)
-    slack = EDGE_ROUNDING * np.take_along_axis(
-        np.abs(np.nan_to_num(edges, posinf=0)).max(axis=2, keepdims=True), order, 0
-    )
+    finite = np.nan_to_num(edges, posinf=0)
+    sizes = np.abs(finite).max(axis=2, keepdims=True)
+    slack = EDGE_ROUNDING * np.take_along_axis(sizes, order, axis=0)
     ascending = np.take_along_axis(lower, order, axis=0)
     with np.errstate(invalid="ignore"):
         steps = np.diff(ascending, axis=0, prepend=ascending[:1]) > slack
@@ -260,6 +262,6 @@ def _error_breakdown(text: bytes, count: int) -> tuple[tuple[str, ...], np.ndarr
         for number, sources in by_number.items():
             for label, shift in sources.items():
                 shifts[number, column[label]] = [float(shift[side].replace(".nan", "nan")) for side in ("dn", "up")]
-    except (yaml.YAMLError, AttributeError, TypeError, KeyError, IndexError, ValueError):
+    except yaml.YAMLError, AttributeError, TypeError, KeyError, IndexError, ValueError:
         raise ValueError("its ErrorBreakdown is not of the form {point: {source: {dn: -1, up: 1}}}") from None
     return labels, shifts

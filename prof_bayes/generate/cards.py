@@ -31,7 +31,7 @@ class Card:
     executable: bool = False
 
     @classmethod
-    def read(cls, path: FilePath, analyses: Sequence[str] = (), share: float = 1.0) -> "Card":
+    def read(cls, path: FilePath, analyses: Sequence[str] = (), share: float = 1.0) -> Card:
         """The card in a file, whatever its encoding and line ends."""
         text = "".join(f"{line}\n" for line in read_text(path, MAX_TYPED_FILE_BYTES).splitlines())
         if not text.strip():

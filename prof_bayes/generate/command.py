@@ -10,11 +10,12 @@ from typing import Any
 from prof_bayes.errors import InputError, ProfBayesError
 from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate.cards import Card, CardGenerator, CardJob
-from prof_bayes.generate.programs import ProgramError, find_program, run_together
+from prof_bayes.generate.processes import run_together
 from prof_bayes.generate.rivet_setup import require_declared_options
 from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill, misspelt_field
 from prof_bayes.generate.yoda_output import require_complete
 from prof_bayes.model.generator import Outcome
+from prof_bayes.programs import ProgramError, find_program
 
 _OWN_FIELDS = ("params", "output", "card", "analyses")
 

@@ -16,8 +16,9 @@ from typing import Any
 
 from prof_bayes.errors import FilePath, InputError, require
 from prof_bayes.formats.text import check_size
-from prof_bayes.generate.programs import cache_directory, find_program, stop_programs, unwinding_on_signals
+from prof_bayes.generate.processes import cache_directory, stop_programs, unwinding_on_signals
 from prof_bayes.generate.watchdog import HungError
+from prof_bayes.programs import find_program
 
 _PARSL_DEFAULT_DIRECTORY = "runinfo"
 _INTERCHANGE = "interchange.py"

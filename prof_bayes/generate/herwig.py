@@ -13,9 +13,9 @@ from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate import herwig_pdfs
 from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
-from prof_bayes.generate.programs import ProgramError, ask, find_program
 from prof_bayes.generate.rivet_setup import rivet_command
 from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill
+from prof_bayes.programs import ProgramError, ask, find_program
 from prof_bayes.progress import log
 
 GENERATOR = "/Herwig/Generators/EventGenerator"

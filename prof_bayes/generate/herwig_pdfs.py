@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from prof_bayes.formats.text import write_atomic
-from prof_bayes.generate.programs import ask, find_program
+from prof_bayes.programs import ask, find_program
 
 _DEFAULT_PDF_SETS = ("CT14lo", "CT14nlo")
 _EMPTY_PDF_INFO = """\

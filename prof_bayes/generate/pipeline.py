@@ -12,9 +12,10 @@ from pathlib import Path
 from prof_bayes.errors import InputError
 from prof_bayes.generate import rivet_setup
 from prof_bayes.generate.cards import CardGenerator, CardJob
-from prof_bayes.generate.programs import ProgramError, run_together
+from prof_bayes.generate.processes import run_together
 from prof_bayes.generate.yoda_output import require_analysed
 from prof_bayes.model.generator import Job, Outcome
+from prof_bayes.programs import ProgramError
 
 # The named pipe through which one program hands HepMC events to the next.
 PIPE = "events.hepmc"

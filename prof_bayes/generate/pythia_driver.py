@@ -9,8 +9,9 @@ import tempfile
 import threading
 from pathlib import Path
 
-from prof_bayes.generate.programs import ask, cache_directory, find_program
+from prof_bayes.generate.processes import cache_directory
 from prof_bayes.generate.rivet_setup import rivet_config
+from prof_bayes.programs import ask, find_program
 from prof_bayes.progress import log
 
 SOURCE = Path(__file__).with_name("pythia_driver.cc")

@@ -10,8 +10,9 @@ from pathlib import Path
 from prof_bayes.errors import InputError, unknown_name
 from prof_bayes.generate import pythia_driver
 from prof_bayes.generate.cards import Card
-from prof_bayes.generate.programs import ProgramError, ask, run_together
+from prof_bayes.generate.processes import run_together
 from prof_bayes.generate.templates import JOB_FIELDS, fields_of, fill
+from prof_bayes.programs import ProgramError, ask
 
 _ANY_FIELD = re.compile(r"([\w:]+)\s*[=\s]\s*(\{[^{}]+\})")
 # `Setting = {parameter}`, with or without a format, but with no arithmetic.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from prof_bayes.errors import FilePath, InputError, unknown_name
 from prof_bayes.formats.text import json_text, read_json, write_atomic
@@ -19,12 +19,11 @@ from prof_bayes.model.generator import Generator
 # Within a directory of runs.
 _RECIPE_FILE = Path(".store", "generator.json")
 
-Kind = TypeVar("Kind", bound=type[CardGenerator])
 
 _kinds: dict[str, type[CardGenerator]] = {kind.kind: kind for kind in (Pythia8, Herwig, HerwigStrings, Sherpa, Command)}
 
 
-def register_generator(kind: Kind) -> Kind:
+def register_generator[Kind: type[CardGenerator]](kind: Kind) -> Kind:
     """A class decorator that offers a generator, built as `kind(cards, names)`, as `--generator <its kind>`."""
     taken = _kinds.get(kind.kind, kind)
     if taken.__qualname__ != kind.__qualname__:

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from prof_bayes.errors import InputError
-from prof_bayes.generate.programs import ProgramError, ask, find_program, run_together
+from prof_bayes.formats.rivet_python import python_for
+from prof_bayes.generate.processes import run_together
+from prof_bayes.programs import ProgramError, ask, find_program
 
 
 @functools.cache
@@ -40,9 +42,9 @@ def rivet_variables() -> dict[str, str]:
 
 
 def rivet_command(events: str, analyses: Sequence[str], output: Path) -> list[str]:
-    """The `rivet` program, reading the HepMC file or pipe `events`."""
+    """The `rivet` program, reading the HepMC file or pipe `events`. Left to itself it takes any `python3`."""
     chosen = [f"--analysis={name}" for name in analyses]
-    return [find_program("rivet", "rivet"), "-q", events, "-o", str(output), *chosen]
+    return [python_for("rivet"), find_program("rivet", "rivet"), "-q", events, "-o", str(output), *chosen]
 
 
 def _complaints(analyses: Sequence[str]) -> str:

@@ -27,7 +27,7 @@ class RunRecord:
     prepared: bool | None = None
 
     @classmethod
-    def read(cls, run: Path) -> "RunRecord":
+    def read(cls, run: Path) -> RunRecord:
         """The record in a run's directory, without its labels."""
         stored = read_json(run / RECORD_FILE)
         try:

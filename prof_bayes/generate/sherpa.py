@@ -15,10 +15,11 @@ from prof_bayes.errors import InputError
 from prof_bayes.formats.text import write_atomic
 from prof_bayes.generate.cards import Card, CardJob
 from prof_bayes.generate.pipeline import PIPE, RivetGenerator, Stage, point_within
-from prof_bayes.generate.programs import ProgramError, ask, cache_directory, find_program
+from prof_bayes.generate.processes import cache_directory
 from prof_bayes.generate.rivet_setup import rivet_command
 from prof_bayes.generate.sherpa_cards import Language, Yaml, language_of, with_tags_kept
 from prof_bayes.generate.templates import JOB_FIELDS, fields_of
+from prof_bayes.programs import ProgramError, ask, find_program
 from prof_bayes.progress import log
 
 # Sherpa adds an ending of its own to the name of its event file, by version and build.

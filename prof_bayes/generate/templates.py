@@ -47,7 +47,7 @@ class _Field:
         value = self._worked_out(self.formula, values) if self.formula else values[self.subject]
         try:
             return format(str(value) if self.as_text else value, self.style)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             raise InputError(f"{self.subject} cannot be written in the format {self.style!r}") from None
 
     def _worked_out(self, formula: Expression, values: Mapping[str, Any]) -> float:

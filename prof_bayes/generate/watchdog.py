@@ -15,7 +15,7 @@ import psutil
 
 from prof_bayes.errors import ProfBayesError
 from prof_bayes.formats.text import json_text, read_json, write_atomic
-from prof_bayes.generate.programs import processes_in, stop_programs
+from prof_bayes.generate.processes import processes_in, stop_programs
 
 SLOWER_THAN_SIBLINGS = 20  # parameters and machines change a run's time several times over
 LEAST_SECONDS = 300.0
@@ -36,7 +36,7 @@ class Patience:
     seconds: float = 0.0
     seconds_per_event: float = 0.0
 
-    def after(self, seconds: float, events: int) -> "Patience":
+    def after(self, seconds: float, events: int) -> Patience:
         """With one more sibling, which took that long. The slowest decides."""
         allowed = SLOWER_THAN_SIBLINGS * seconds
         return Patience(

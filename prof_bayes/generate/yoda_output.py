@@ -6,7 +6,7 @@ from pathlib import Path
 from prof_bayes.errors import InputError
 from prof_bayes.formats.histograms import EVENT_COUNTER
 from prof_bayes.formats.yoda_files import Block, read_blocks
-from prof_bayes.generate.programs import ProgramError
+from prof_bayes.programs import ProgramError
 
 # A generator may give up on the odd event.
 _LEAST_SHARE_OF_EVENTS = 0.99

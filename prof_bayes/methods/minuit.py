@@ -65,7 +65,7 @@ def minimise(problem: Problem, options: MinuitOptions) -> Minuit:
     if not space.dimension:
         return minuit
     minuit.migrad(options.max_calls, options.max_attempts)
-    if np.isnan(minuit.values).any():
+    if np.isnan(np.array(minuit.values)).any():
         minuit.reset()
     elif not space.allowed(np.array(minuit.values)):
         # MIGRAD knows no constraints, so the minimum on their edge is found as the posterior's mode is.
@@ -85,7 +85,7 @@ def fit_minuit(problem: Problem, options: MinuitOptions | None = None) -> Result
     on_edge = not space.allowed(point + np.vstack([nudges, -nudges])).all()
     fit = MinuitFit(
         point=space.named(point),
-        errors=space.named(np.where(space.free, minuit.errors, 0)),
+        errors=space.named(np.where(space.free, np.array(minuit.errors), 0)),
         covariance=(np.zeros((size, size)) if minuit.covariance is None else np.array(minuit.covariance)).tolist(),
         gof=float(gof.by_bin(point).sum()),
         unit_gof=float(GoodnessOfFit(problem, options.gof_function, np.ones(len(problem.data))).by_bin(point).sum()),

@@ -21,7 +21,7 @@ class Live:
 
     generator: Generator
     directory: FilePath
-    workers: "Workers"
+    workers: Workers
 
 
 @dataclass(frozen=True)

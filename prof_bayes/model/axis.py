@@ -39,7 +39,7 @@ class Axis:
         """The lowest and the highest value, which are equal for a fixed parameter."""
         return self.edges[0], self.edges[-1]
 
-    def patches(self) -> list["Axis"]:
+    def patches(self) -> list[Axis]:
         """The stretches between neighbouring edges."""
         return [Axis(pair, self.bias) for pair in zip(self.edges[:-1], self.edges[1:], strict=True)]
 

@@ -76,14 +76,14 @@ class Bins:
             table[rows] = own[self.numbers[rows]]
         return replace(self, cells=table)
 
-    def with_cells_of(self, other: "Bins") -> Self:
+    def with_cells_of(self, other: Bins) -> Self:
         """With `other`'s cells, if these bins have none."""
         if self.cells is not None or other.cells is None:
             return self
         rows = other.rows_of(self)
         return replace(self, cells=np.where(rows[:, None, None] >= 0, other.cells[rows], np.nan))
 
-    def rows_of(self, other: "Bins") -> np.ndarray:
+    def rows_of(self, other: Bins) -> np.ndarray:
         """Where each of `other`'s bins is here, or -1."""
         row = {label: index for index, label in enumerate(self.labels)}
         return np.array([row.get(label, -1) for label in other.labels], dtype=int)

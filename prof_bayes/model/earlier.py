@@ -78,7 +78,8 @@ class EarlierTune:
     def on_axes(self, values: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         """From values (..., columns) of those parameters."""
         logarithmic = self.logarithmic[columns]
-        return np.where(logarithmic, np.log(np.where(logarithmic, np.maximum(values, 1e-300), 1)), values)
+        positive = np.maximum(values, 1e-300)
+        return np.where(logarithmic, np.log(positive), values)
 
     @cached_property
     def _regression(self) -> tuple[np.ndarray, np.ndarray]:

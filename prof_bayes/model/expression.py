@@ -51,7 +51,7 @@ class Expression:
         source = re.sub(name_pattern(names), lambda match: f" _p{self.names.index(match[0])} ", text)
         try:
             self._tree = ast.parse(source.replace("^", "**").replace("−", "-").strip(), mode="eval").body
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             raise InputError(f"cannot be read; the parameters are {', '.join(names)}") from None
         self(np.ones(len(names)))  # meets whatever is not arithmetic now, and not at first use
 

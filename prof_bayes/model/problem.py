@@ -59,12 +59,12 @@ class Target:
         listed = {"no prediction, or no error, in the generator's runs": lost} if lost else {}
         return own | {"measured": self.measured.select(kept), "left_out": self.left_out | listed}
 
-    def for_runs(self, runs: Runs) -> "Target":
+    def for_runs(self, runs: Runs) -> Target:
         """On the bins that these runs can be judged on."""
         runs = runs.select_bins(np.isfinite(runs.values).any(axis=0))
         return Target(**self._within(runs.bins, (runs.errors == 0).any(axis=0)))
 
-    def for_surrogate(self, surrogate: Surrogate) -> "Problem":
+    def for_surrogate(self, surrogate: Surrogate) -> Problem:
         """On the bins that this surrogate predicts."""
         known = surrogate.select(surrogate.finite())
         exact = known.for_professor.errors((known.low + known.high) / 2) == 0
@@ -77,7 +77,7 @@ class OpenTarget(Protocol):
     @property
     def space(self) -> ParameterSpace: ...
     def for_runs(self, runs: Runs) -> Target: ...
-    def for_surrogate(self, surrogate: Surrogate) -> "Problem": ...
+    def for_surrogate(self, surrogate: Surrogate) -> Problem: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,12 +106,12 @@ class Problem(Target):
         return self.model.for_professor.errors(points) * np.abs(factors)
 
     @cached_property
-    def for_professor(self) -> "Problem":
+    def for_professor(self) -> Problem:
         """With the polynomial that Professor would be given."""
         plain = self.surrogate.for_professor
         return self if plain is self.surrogate else replace(self, surrogate=plain)
 
-    def with_model(self, model: Surrogate) -> "Problem":
+    def with_model(self, model: Surrogate) -> Problem:
         """With another surrogate of exactly the fitted bins."""
         other = replace(self, surrogate=model)
         vars(other).update(data=self.data, model=model)

@@ -2,14 +2,11 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import Generic, TypeVar
 
 from prof_bayes.errors import InputError, unknown_name
 
-Entry = TypeVar("Entry")
 
-
-class Registry(Generic[Entry]):
+class Registry[Entry]:
     """Our own entries are given as `module:name`, so that a command imports only those that it uses."""
 
     def __init__(self, noun: str, built_in: Mapping[str, str]):

@@ -99,7 +99,7 @@ class ParameterSpace:
         return dict(point) | (self.earlier.carried_point(dict(point)) if self.earlier else {})
 
     @cached_property
-    def whole(self) -> "ParameterSpace":
+    def whole(self) -> ParameterSpace:
         """The ranges, axes and constraints of these parameters, and then of the carried ones."""
         if (earlier := self.earlier) is None:
             return self
@@ -139,7 +139,8 @@ class ParameterSpace:
     def to_unit(self, points: np.ndarray) -> np.ndarray:
         start, width, logarithmic = self._axes
         values = np.array(points, dtype=float)[..., self.free]
-        values[..., logarithmic] = np.log(np.maximum(values[..., logarithmic], 1e-300))
+        positive = np.maximum(values[..., logarithmic], 1e-300)
+        values[..., logarithmic] = np.log(positive)
         return (values - start) / width
 
     def stretch(self, u: np.ndarray) -> np.ndarray:

@@ -73,7 +73,7 @@ class Surrogate(ABC):
         return np.isfinite(self.values(centre) + self.errors(centre))
 
     @property
-    def for_professor(self) -> "Surrogate":
+    def for_professor(self) -> Surrogate:
         """The values and the MC errors that Professor's goodness of fit is given."""
         return self
 
@@ -81,7 +81,7 @@ class Surrogate(ABC):
         """The error of the values near a point, if it is known."""
         return None
 
-    def straightened(self, point: np.ndarray, stretch: np.ndarray) -> "Surrogate":
+    def straightened(self, point: np.ndarray, stretch: np.ndarray) -> Surrogate:
         """With each bin whose logarithm was fitted replaced by f₀ + `stretch` × f₀ ln(f/f₀), f₀ being at `point`."""
         return self
 

@@ -1,16 +1,15 @@
 """Titles, axis labels and scales from Rivet's `.plot` files, where Rivet is installed."""
 
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 
 from pylatexenc.latex2text import LatexNodes2Text
 
-from prof_bayes.errors import ProfBayesError, require
-from prof_bayes.formats.histograms import yoda_objects
-from prof_bayes.formats.paths import analysis_of, modern, without_options
+from prof_bayes.errors import ProfBayesError
+from prof_bayes.formats.paths import modern, without_options
+from prof_bayes.formats.rivet_python import ask_python_of
 from prof_bayes.formats.tex import split_math, tex_fault
 from prof_bayes.progress import log
 
@@ -73,33 +72,18 @@ def _plainer(tex: str) -> str:
 def rivet_labels(paths: Iterable[str], discrete: Collection[str] = ()) -> dict[str, Labels] | None:
     """For each histogram that Rivet knows, or None without Rivet. Only the `discrete` ones can have categories."""
     try:
-        rivet, settings_of = require("rivet"), require("rivet.plotting.plot2yaml").get_plot_configs
+        names = {path: modern(without_options(path)) for path in paths}
+        names = {path: name for path, name in names.items() if re.fullmatch(r"/\w+/.+", name)}
+        with_categories = [names[path] for path in discrete if path in names]
+        known = ask_python_of("rivet", "plot_settings", list(names.values()), with_categories)
     except ProfBayesError:
         return None
-    names = {path: modern(without_options(path)) for path in paths}
-    categories = _categories([names[path] for path in discrete])
-    directories, found = rivet.getAnalysisPlotPaths(), {}
+    found = {}
     for path, name in names.items():
-        if not re.fullmatch(r"/\w+/.+", name):
+        settings = known[name]
+        if "fault" in settings:
+            log.warning("warning: Rivet cannot read the labels of %s: %s", path, settings["fault"])
             continue
-        try:
-            settings = settings_of(name, directories)
-        except (ValueError, re.error) as error:
-            log.warning("warning: Rivet cannot read the labels of %s: %s", path, error)
-            continue
-        title, x, y, z = (_plainer(str(settings.get(key) or "")) for key in ("Title", "XLabel", "YLabel", "ZLabel"))
-        logarithmic = bool(settings.get("LogX", False)), bool(settings.get("LogY", True))
-        found[path] = Labels(title, x, y, *logarithmic, categories.get(name, ()), z)
-    return found
-
-
-def _categories(paths: Iterable[str]) -> dict[str, tuple[str, ...]]:
-    by_analysis, found = defaultdict(list), {}
-    for path in paths:
-        by_analysis[analysis_of(path)].append(f"^/REF{re.escape(path)}$")
-    for analysis, patterns in by_analysis.items():
-        if file := require("rivet").findAnalysisRefFile(f"{analysis}.yoda"):
-            for path, item in yoda_objects(file, patterns=patterns).items():
-                if list(getattr(item, "axisConfig", list)()) == ["s"]:
-                    found[path.removeprefix("/REF")] = tuple(map(str, item.xEdges()))
+        title, x, y, z = map(_plainer, settings["texts"])
+        found[path] = Labels(title, x, y, settings["log_x"], settings["log_y"], tuple(settings["categories"]), z)
     return found

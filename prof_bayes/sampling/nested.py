@@ -64,7 +64,7 @@ class _Dead:
     family: np.ndarray
 
     @staticmethod
-    def join(parts: list["_Dead"]) -> "_Dead":
+    def join(parts: list[_Dead]) -> _Dead:
         return _Dead(
             Points.join([part.points for part in parts]),
             np.concatenate([part.log_volume for part in parts]),

@@ -61,7 +61,7 @@ class Proposal:
         u: np.ndarray,
         counts: np.ndarray,
         power: float,
-        start: "Proposal",
+        start: Proposal,
         grow: bool,
     ) -> Self:
         """To points of prior × likelihood^power, each worth `counts` independent ones.

@@ -67,7 +67,7 @@ class Likelihood:
         self.residuals = residuals or Residuals(problem, self.whiten)
 
     @classmethod
-    def with_errors(cls, problem: Problem, sigma: np.ndarray) -> "Likelihood":
+    def with_errors(cls, problem: Problem, sigma: np.ndarray) -> Likelihood:
         """At T = 1, with this σ (bins,)."""
         return cls(problem, Covariance.of(problem.data, sigma, problem.errors))
 
@@ -75,12 +75,12 @@ class Likelihood:
     def temperature(self) -> float:
         return self.covariance.temperature
 
-    def tempered(self, temperature: float) -> "Likelihood":
+    def tempered(self, temperature: float) -> Likelihood:
         """The same likelihood at another T."""
         return Likelihood(self.problem, self.covariance.tempered(temperature), self.residuals, self.offset)
 
     @classmethod
-    def at(cls, problem: Problem, point: np.ndarray) -> "Likelihood":
+    def at(cls, problem: Problem, point: np.ndarray) -> Likelihood:
         """With the surrogate's errors at `point`."""
         sigma = total_error(problem.data, problem.mc_errors(point), problem.errors)
         if not (sigma > 0).all():

@@ -21,7 +21,7 @@ class Objective(ObjectiveOptions):
     """The score that those options describe."""
 
     @classmethod
-    def of(cls, options: ObjectiveOptions) -> "Objective":
+    def of(cls, options: ObjectiveOptions) -> Objective:
         return cls(**asdict(options))
 
     def counted(self, data: Observations) -> np.ndarray:

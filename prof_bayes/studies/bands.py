@@ -135,8 +135,11 @@ def bin_bands(result: Result, samples: np.ndarray, *, normalised: bool = False) 
             for batch in batches:
                 total += _summarise(predict, best, batch) * (len(batch) / len(samples))
                 bar.update()
-            std = np.sqrt(np.maximum(total[1] - total[0] ** 2, 0))
-            columns.append(np.vstack([best, best + total[0], std, best + total[2:]]))
+            variance = np.maximum(total[1] - total[0] ** 2, 0)
+            std = np.sqrt(variance)
+            mean = best + total[0]
+            quantiles = best + total[2:]
+            columns.append(np.vstack([best, mean, std, quantiles]))
     return Bands(problem.drawable(problem.surrogate.bins.select(finite)), len(samples), *np.hstack(columns))
 
 

@@ -53,13 +53,13 @@ class Outcome:
     held: np.ndarray
 
     @classmethod
-    def gaussian(cls, miss: np.ndarray, width: np.ndarray) -> "Outcome":
+    def gaussian(cls, miss: np.ndarray, width: np.ndarray) -> Outcome:
         return cls(miss, width, np.array([np.abs(miss) <= ndtri((1 + p) / 2) * width for p in LEVELS.values()]))
 
     @classmethod
     def of_regions(
         cls, miss: np.ndarray, width: np.ndarray, marginals: Sequence[Marginal], truth: np.ndarray
-    ) -> "Outcome":
+    ) -> Outcome:
         held = [
             [
                 any(low <= value <= high for low, high in each.region(level))

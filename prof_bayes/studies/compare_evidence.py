@@ -24,7 +24,7 @@ class _Peak:
     moves: np.ndarray
 
     @classmethod
-    def of(cls, likelihood: Likelihood, point: np.ndarray) -> "_Peak":
+    def of(cls, likelihood: Likelihood, point: np.ndarray) -> _Peak:
         problem = likelihood.problem
         residuals = likelihood.residuals.by_bin(point)
         observables = -problem.data.bins.per_histogram(np.add, residuals**2) / 2
@@ -34,13 +34,13 @@ class _Peak:
         size = error.size * problem.data.norm_factors(problem.model.values(point))
         return cls(observables, likelihood.whiten(error.pattern * size) @ residuals)
 
-    def surrogates_error(self, other: "_Peak", shared: bool) -> float:
+    def surrogates_error(self, other: _Peak, shared: bool) -> float:
         """Of the difference in −χ²/2. Models on one surrogate have `shared` errors, which largely cancel."""
         if shared and self.moves.shape == other.moves.shape:
             return float(np.linalg.norm(self.moves - other.moves))
         return float(np.linalg.norm(np.concatenate([self.moves, other.moves])))
 
-    def scatter(self, other: "_Peak") -> float:
+    def scatter(self, other: _Peak) -> float:
         """Of that difference, had other observables been drawn from the same lot (Vuong, 1989)."""
         return float(np.sqrt(len(self.observables)) * np.std(self.observables - other.observables))
 

@@ -170,7 +170,7 @@ def compared_goodness(result: Result, runs: Mapping[str, RealRuns]) -> dict[str,
     mc_error = np.fmax.reduce([np.full(len(data), np.nan), *errors])
     mc_error = np.where(mc_error > 0, mc_error, usual_error)
 
-    known = np.isfinite(list(values.values()))
+    known = np.array([np.isfinite(own) for own in values.values()])
     for rows in analysis_rows(data.bins).values():
         present = known[:, rows].any(axis=1)
         known[:, rows] &= known[present][:, rows].all(axis=0)

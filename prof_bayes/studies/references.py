@@ -16,7 +16,7 @@ class References:
         self._found: dict[str, Histogram] = {}
 
     @classmethod
-    def of(cls, given: "FilePath | References | None") -> "References":
+    def of(cls, given: FilePath | References | None) -> References:
         return given if isinstance(given, References) else cls(given)
 
     def histograms(self, paths: Collection[str]) -> dict[str, Histogram]:

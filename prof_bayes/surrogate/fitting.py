@@ -151,8 +151,11 @@ def fit_errors(runs: Runs, u: np.ndarray, mode: str, order: int) -> np.ndarray:
         check_design(runs, order)
         design = determined_design(u, order)
         return design.coefficients(design.completed(runs.errors))
-    average = np.mean if mode == "mean" else np.median
-    constants = average(runs.errors, axis=0)
+
+    def average(errors: np.ndarray) -> np.ndarray:
+        return np.mean(errors, axis=0) if mode == "mean" else np.median(errors, axis=0)
+
+    constants = average(runs.errors)
     for column in np.flatnonzero(np.isnan(constants) & np.isfinite(runs.errors).any(axis=0)):
         constants[column] = average(runs.errors[np.isfinite(runs.errors[:, column]), column])
     return constants[:, None]

@@ -49,7 +49,7 @@ class PolynomialSurrogate(Surrogate):
         return cls(file.names, file.bins, (Patch(file.low, file.high, value, error, noise),))
 
     @classmethod
-    def join(cls, parts: Sequence["PolynomialSurrogate"]) -> "PolynomialSurrogate":
+    def join(cls, parts: Sequence[PolynomialSurrogate]) -> PolynomialSurrogate:
         """Surrogates of the same bins in different boxes. Bins that one of them lacks are left out."""
         first = parts[0]
         if len(parts) == 1:

@@ -286,8 +286,8 @@ def test_inputs_beyond_the_limits_are_refused_under_a_memory_cap(files, fault):
     assert done.returncode == 1 and "limit" in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-def test_yoda_files_need_no_yoda_module(files, tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "yoda", None)
+def test_yoda_files_need_no_yoda(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
     assert cli(files[0], "-d", files[1], "-o", tmp_path) == 0
     assert cli(files[0], "-d", tmp_path / "ipolhistos.yoda", "-o", tmp_path / "other") == 0
 

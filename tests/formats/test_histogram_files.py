@@ -1,17 +1,15 @@
 """YODA and ROOT files: every kind of object, with values worked out by hand."""
 
 import gzip
-import locale
-import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import needs_module, needs_yoda, yoda_text
+from support import needs_module, needs_yoda, oracle, yoda_text
 
 import prof_bayes as pb
-from prof_bayes.formats.histograms import read_histograms, yoda_objects
+from prof_bayes.formats.histograms import read_histograms
 from prof_bayes.formats.references import read_references
 from prof_bayes.formats.scatters import band_text, scatters_text
 from prof_bayes.model.bins import Bins
@@ -180,8 +178,8 @@ def test_two_axes_are_numbered_through_x_first_and_written_back(save, kind):
 @needs_yoda
 @pytest.mark.parametrize("kind", ["HISTO2D_V2", "ESTIMATE2D_V3"])
 def test_yoda_numbers_two_axes_so_too(save, kind):
-    points = yoda_objects(save(two_axes(kind)))["/A/h"].mkScatter().points()
-    assert [point.z() for point in points] == pytest.approx([1, 2, 3, 4])
+    points = np.reshape(oracle("yoda_scatters", save(two_axes(kind)))["/A/h"]["points"], (4, 9))
+    assert points[:, 2] == pytest.approx([1, 2, 3, 4])
 
 
 @pytest.mark.parametrize(
@@ -212,24 +210,31 @@ def test_damaged_objects_are_refused_with_their_line(save, old, new, message):
         read_histograms(save("\n\n" + ESTIMATE.replace(old, new)))
 
 
-@needs_yoda
-def test_objects_that_yoda_reads_from_hdf5_equal_their_text(save, monkeypatch):
-    """conda-forge's YODA has no HDF5, so its text reader stands in for readH5. All that follows is real."""
-    import yoda
+def change_yoda(tmp_path, monkeypatch, statement):
+    """Have YODA's own Python run the statement as it starts."""
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "sitecustomize.py").write_text(f"import yoda\n{statement}\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
 
+
+@needs_yoda
+def test_objects_that_yoda_reads_from_hdf5_equal_their_text(save, tmp_path, monkeypatch):
+    """conda-forge's YODA has no HDF5, so its text reader stands in for readH5. All that follows is real."""
     text = save(ESTIMATE + two_axes("ESTIMATE2D_V3").replace("/A/h", "/A/g"))
-    encoding = locale.getencoding()
-    monkeypatch.setattr(yoda, "readH5", lambda name, **options: yoda.readYODA(str(text), **options))
+    change_yoda(tmp_path, monkeypatch, f"yoda.readH5 = lambda name, **more: yoda.readYODA({str(text)!r}, **more)")
     ours, theirs = (read_histograms(file, breakdown=True) for file in (save("", "file.yoda.h5"), text))
-    assert ours.keys() == theirs.keys() == {"/A/g", "/A/h"} and locale.getencoding() == encoding
+    assert ours.keys() == theirs.keys() == {"/A/g", "/A/h"}
     for name in ours:
         for key in ("value", "error", "xmax", "systematics"):
             np.testing.assert_allclose(getattr(ours[name], key), getattr(theirs[name], key))
 
 
-@pytest.mark.parametrize("module", [None, type(sys)("yoda")])
-def test_an_absent_or_old_yoda_module_matters_only_for_hdf5(save, monkeypatch, module):
-    monkeypatch.setitem(sys.modules, "yoda", module)
+@pytest.mark.parametrize("yoda", ["absent", "old"])
+def test_an_absent_or_old_yoda_matters_only_for_hdf5(save, tmp_path, monkeypatch, yoda):
+    if yoda == "absent":
+        monkeypatch.setenv("PATH", str(tmp_path))
+    else:
+        change_yoda(tmp_path, monkeypatch, "del yoda.readH5")
     with pytest.raises(pb.ProfBayesError, match="YODA 2.1 .* built with HDF5.* yodacnv"):
         read_references(save("", "file.yoda.h5").parent, ["/A/h"])
     assert read_references(save(ESTIMATE, "file.yoda").parent, ["/A/h"])["/A/h"].value[0] == 10

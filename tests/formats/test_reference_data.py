@@ -5,14 +5,13 @@ Every 40th of Rivet's reference files is read; PROF_BAYES_ALL_REFERENCES=1 reads
 
 import os
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from support import LEP, WILD, needs_data, needs_rivet, needs_yoda
+from support import LEP, WILD, needs_data, needs_rivet, needs_yoda, oracle
 
-from prof_bayes.formats.histograms import read_histograms, yoda_objects
-from prof_bayes.formats.references import read_references
+from prof_bayes.formats.histograms import read_histograms
+from prof_bayes.formats.references import read_references, reference_files
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.histogram import SourceKind
 from prof_bayes.stats.whitening import Whitening
@@ -23,9 +22,7 @@ TOTALS = (SourceKind.TOTAL, SourceKind.SYSTEMATIC_TOTAL)
 
 
 def rivets_files():
-    import rivet
-
-    files = sorted(Path(rivet.findAnalysisRefFile("ALEPH_1996_I428072.yoda")).parent.glob("*.yoda.gz"))
+    files = sorted(reference_files(None, ["/ALEPH_1996_I428072/d01-x01-y01"])[0].parent.glob("*.yoda.gz"))
     files = [file for file in files if not file.name.startswith(EMPTY)]
     if os.environ.get("PROF_BAYES_ALL_REFERENCES"):
         return files
@@ -34,9 +31,8 @@ def rivets_files():
 
 
 def assert_equals_scatter(ours, item, name):
-    scatter = item.mkScatter()
-    dimension = scatter.dim()
-    points = np.reshape(scatter.serializeContent(), (-1, 3 * dimension))
+    dimension = item["dimension"]
+    points = np.reshape(item["points"], (-1, 3 * dimension))
     centre, down, up = points[:, :dimension], np.abs(points[:, dimension::2]), np.abs(points[:, dimension + 1 :: 2])
     down[np.isnan(up)] = np.nan
     close = {"rtol": 1e-9, "atol": 0, "err_msg": name}
@@ -50,7 +46,7 @@ def assert_equals_scatter(ours, item, name):
         edges = np.column_stack([ours.xmin, ours.xmax])[:, None] if dimension == 2 else ours.cells[:, : dimension - 1]
         theirs = np.stack([centre - down, centre + up], axis=-1)[:, :-1]
         if dimension > 2:  # With several axes, YODA puts a string at its row in the file, not its place on the axis.
-            numeric = [letter != "s" for letter in item.axisConfig()]
+            numeric = [letter != "s" for letter in item["axes"]]
             edges, theirs = edges[:, numeric], theirs[:, numeric]
         np.testing.assert_allclose(edges, theirs, **close | {"atol": 1e-12 * np.abs(theirs).max(initial=0)})
 
@@ -60,7 +56,7 @@ def test_rivets_references_equal_yodas_scatters_and_have_a_published_covariance(
     count = 0
     for file in rivets_files():
         ours = read_histograms(file, lambda name: True, breakdown=True)
-        theirs = yoda_objects(file)
+        theirs = oracle("yoda_scatters", file)
         assert set(ours) == {name.removeprefix("/REF") for name in theirs}
         for name, item in theirs.items():
             assert_equals_scatter(ours[name.removeprefix("/REF")], item, name)
@@ -113,8 +109,8 @@ def test_rivet4_histograms_and_profiles_equal_yodas_scatters():
     kinds = set()
     for file in [*LEP.glob("mc/0000/*.gz"), *WILD.glob("sherpa-drell-yan/mc/03/*.gz")]:
         ours = read_histograms(file, lambda name: "[" not in name and "_EVTCOUNT" not in name, breakdown=True)
-        theirs = yoda_objects(file)
+        theirs = oracle("yoda_scatters", file)
         for name, histogram in ours.items():
             assert_equals_scatter(histogram, theirs[name], name)
-        kinds |= {theirs[name].type() for name in ours}
+        kinds |= {theirs[name]["type"] for name in ours}
     assert {"Histo1D", "Profile1D", "Counter"} <= kinds

@@ -3,11 +3,10 @@
 from pathlib import Path
 
 import pytest
+from support import needs_program, oracle
 
 from prof_bayes.cli.main import main
-from prof_bayes.errors import ProfBayesError
-from prof_bayes.formats.histograms import read_histograms, yoda_objects
-from prof_bayes.generate.programs import find_program
+from prof_bayes.formats.histograms import read_histograms
 
 SHARE = Path(__file__).parents[2] / "share"
 CARDS = SHARE / "cards"
@@ -19,13 +18,8 @@ EVENT_COUNTER = "/RAW/_EVTCOUNT"
 
 
 def needs(*programs):
-    """A mark that skips a test where a program is missing."""
-    try:
-        for program in (*programs, "rivet-config"):
-            find_program(program)
-    except ProfBayesError as error:
-        return pytest.mark.skip(reason=str(error))
-    return pytest.mark.skipif(False, reason="")
+    """A mark that skips a test where Rivet or one of the programs is missing."""
+    return needs_program(*programs, "rivet-config")
 
 
 @pytest.fixture(autouse=True)
@@ -67,7 +61,7 @@ def multiplicity(name, file="out.yoda.gz"):
 
 
 def events_in(name, file="out.yoda.gz"):
-    return yoda_objects(f"mc/{name}/{file}")[EVENT_COUNTER].numEntries()
+    return oracle("yoda_entries", f"mc/{name}/{file}", EVENT_COUNTER)
 
 
 def error_of_difference(events):

@@ -19,11 +19,11 @@ from real_generators import (
     run,
     values,
 )
+from support import oracle, pythia_xmldoc
 
 from prof_bayes.generate import pythia_driver
 from prof_bayes.generate.cards import Card
 from prof_bayes.generate.herwig_strings import HerwigStrings
-from prof_bayes.generate.programs import ask, find_program
 from prof_bayes.generate.rivet_setup import rivet_variables
 
 pytestmark = needs("Herwig", "pythia8-config")
@@ -70,26 +70,6 @@ def test_either_programs_refusal_comes_before_any_run(added, changes, message, c
     assert not Path("mc").exists()
 
 
-def pythias_partons(events):
-    """Pythia's Z decays after the shower, as the text of a HepMC2 file with one vertex an event."""
-    pythia = pytest.importorskip("pythia8").Pythia(ask(find_program("pythia8-config"), "--xmldoc"), False)
-    for line in [*Z_DECAYS.splitlines(), "HadronLevel:all = off", "Random:setSeed = on", "Random:seed = 2"]:
-        pythia.readString(line)
-    assert pythia.init()
-    lines = ["HepMC::Version 2.06.11", "HepMC::IO_GenEvent-START_EVENT_LISTING"]
-    for number in range(events):
-        assert pythia.next()
-        record = [pythia.event[line] for line in range(pythia.event.size())]
-        final = [entry for entry in record if entry.isFinal()]
-        lines += [f"E {number} -1 0 0 0 0 0 1 1 2 0 1 1", "U GEV MM", "C 1 0", f"V -1 0 0 0 0 0 2 {len(final)} 0"]
-        for code, p in enumerate([record[1], record[2], *final], 1):
-            flows = [f"{index} {tag}" for index, tag in ((1, p.col()), (2, p.acol())) if tag]
-            status_and_end = "1 0 0 0" if p.isFinal() else "4 0 0 -1"
-            motion = f"{p.px()} {p.py()} {p.pz()} {p.e()} {p.m()}"
-            lines.append(" ".join([f"P {code} {p.id()} {motion} {status_and_end} {len(flows)}", *flows]))
-    return "\n".join([*lines, "HepMC::IO_GenEvent-END_EVENT_LISTING", ""])
-
-
 def drive(mode, card, source, name, analyses=(ALEPH,)):
     Path("card.cmnd").write_text(card + "Print:quiet = on\n")
     Path("mc", name).mkdir(parents=True)
@@ -99,7 +79,7 @@ def drive(mode, card, source, name, analyses=(ALEPH,)):
 
 def test_pythias_own_partons_are_hadronised_as_pythia_does():
     events = 2000
-    Path("partons.hepmc").write_text(pythias_partons(events))
+    Path("partons.hepmc").write_text(oracle("pythias_partons", pythia_xmldoc(), Z_DECAYS, events))
     drive("generate", Z_DECAYS, events, "whole")
     drive("hadronise", "ProcessLevel:all = off\n", "partons.hepmc", "piped")
     drive("hadronise", "ProcessLevel:all = off\nStringZ:aLund = 1.0\n", "partons.hepmc", "wrong")
@@ -115,7 +95,7 @@ def test_pythias_own_partons_are_hadronised_as_pythia_does():
     ids=["charge", "momentum"],
 )
 def test_an_event_that_breaks_a_conservation_law_is_not_analysed(pattern, damage):
-    head, _, last = pythias_partons(10).rpartition("\nE ")
+    head, _, last = oracle("pythias_partons", pythia_xmldoc(), Z_DECAYS, 10).rpartition("\nE ")
     Path("partons.hepmc").write_text(f"{head}\nE {re.sub(pattern, damage, last)}")
     drive("hadronise", "ProcessLevel:all = off\n", "partons.hepmc", "piped")
     assert events_in("piped") == 9

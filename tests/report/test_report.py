@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +15,7 @@ from odd_names import ODD_LABELS, ODD_NAMES, ODD_PATH, odd_results
 from support import (
     ROOT,
     cli,
+    command,
     linear_problem,
     needs_yoda,
     plain_monomials,
@@ -113,10 +113,9 @@ def test_the_page_says_whether_the_data_are_described(tmp_path):
 
 
 def test_a_report_needs_neither_rivet_nor_yoda_and_is_repeatable(files, tmp_path):
-    script = "import sys; sys.modules.update(rivet=None, yoda=None); from prof_bayes.cli.main import main; exit(main())"
     assert cli(files[0], "-d", files[1], "-o", tmp_path / "tune") == 0
     for out in ("one", "two"):
-        subprocess.run([sys.executable, "-c", script, "report", "tune", "-o", out], cwd=tmp_path, check=True)
+        subprocess.run(command("report", "tune", "-o", out), cwd=tmp_path, env={"PATH": str(tmp_path)}, check=True)
     assert "Rivet is not installed" in page_text(tmp_path / "one")
     for name in ("report.html", "figures/corner.pdf", "figures/observables.pdf"):
         assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()

@@ -15,8 +15,8 @@ from support import (
     cli,
     linear_problem,
     needs_data,
-    needs_module,
     needs_professor,
+    needs_pythia,
     needs_yoda,
     problem_with,
     summary,
@@ -176,7 +176,7 @@ def test_credible_levels_of_a_gaussian():
 
 @needs_data
 @needs_professor
-@needs_module("pythia8")
+@needs_pythia
 def test_all_five_methods_with_real_professor_and_pythia(tmp_path):
     (tmp_path / "limits").write_text("probStoUD 0.21\nprobQQtoQ 0.08\npTmin 1.4\nbLund 1.1\n")
     generator = ["--generator", "pythia8", "--card", ROOT / "share/cards/pythia-lep.cmnd", "-a", "ALEPH_1996_I428072"]

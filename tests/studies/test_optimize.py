@@ -26,8 +26,6 @@ from prof_bayes.stats.objective import Objective, run_prediction
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.storage import load_result
 
-pytest.importorskip("yoda")
-
 EVENTS, BUDGET = 250_000, 1_250_000
 
 

@@ -17,21 +17,21 @@ from support import (
     cli,
     linear_problem,
     needs_data,
-    needs_module,
+    needs_pythia,
     needs_rivet,
     needs_yoda,
+    oracle,
     plain_monomials,
     polynomial_problem,
     problem_with,
+    pythia_xmldoc,
     summary,
     yoda_text,
 )
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.histograms import yoda_objects
 from prof_bayes.formats.params import read_params
 from prof_bayes.generate.cards import Card
-from prof_bayes.generate.programs import ask, find_program
 from prof_bayes.model.result import Posterior, Result
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.studies.bands import bin_bands, parameter_samples
@@ -178,17 +178,13 @@ def test_cards_are_filled_with_each_parameter_set(saved, tmp_path):
         assert card.read_text() == f"X:a = {a}\nX:b = {b:.3f}\nX:c = {c}\nRandom:seed = {{seed}}\n"
 
 
-@needs_module("pythia8")
+@needs_pythia
 def test_a_pythia_card_needs_no_fields(tmp_path):
-    import pythia8
-
     point = {"StringZ:aLund": 0.9, "probStoUD": 0.25}
     (tmp_path / "z.cmnd").write_text("StringZ:aLund = 0.1\nStringZ:bLund = 1.5")
     (tmp_path / "filled").write_text(filled_cards([Card.read(tmp_path / "z.cmnd")], {"mode": point})["mode.cmnd"])
-    pythia = pythia8.Pythia(ask(find_program("pythia8-config"), "--xmldoc"), False)
-    assert pythia.readFile(str(tmp_path / "filled"))
     settings = ("StringZ:aLund", "StringZ:bLund", "StringFlav:probStoUD")
-    assert [pythia.settings.parm(name) for name in settings] == [0.9, 1.5, 0.25]
+    assert oracle("pythias_settings", pythia_xmldoc(), tmp_path / "filled", settings) == [0.9, 1.5, 0.25]
     with pytest.raises(InputError, match="no card holds"):
         filled_cards([Card("set x 1\n", tmp_path / "z.in")], {"mode": point}, "herwig")
 
@@ -302,8 +298,7 @@ def test_yoda_reads_the_bands_of_the_table(saved, tmp_path):
         "band68": "median low68 high68",
         "band95": "median low95 high95",
     }.items():
-        scatter = yoda_objects(str(tmp_path / "out" / f"{name}.yoda"))[FIRST]
-        found = [scatter.xMins(), scatter.xMaxs(), scatter.yVals(), scatter.yMins(), scatter.yMaxs()]
+        found = oracle("yoda_band", tmp_path / "out" / f"{name}.yoda", FIRST)
         assert np.array(found) == pytest.approx(np.array([table[key] for key in ["xmin", "xmax", *keys.split()]]))
 
 

@@ -83,8 +83,9 @@ class Window:
         centres = self.box.to_unit(peaks)
         reach = _SIGMAS_HELD * sigma / self.box.stretch(centres[0])
         first_low, first_high = self.box.to_unit(np.array([self.start.low, self.start.high]))
-        low = np.minimum(np.maximum(centres.min(axis=0) - reach, first_low), centres.min(axis=0))
-        high = np.maximum(np.minimum(centres.max(axis=0) + reach, first_high), centres.max(axis=0))
+        lowest_peak, highest_peak = centres.min(axis=0), centres.max(axis=0)
+        low = np.maximum(lowest_peak - reach, first_low).clip(max=lowest_peak)
+        high = np.minimum(highest_peak + reach, first_high).clip(min=highest_peak)
         return self._between(np.minimum(low, 0), np.maximum(high, 1))
 
     def yielding(self, point: np.ndarray, sigma: np.ndarray) -> Self:

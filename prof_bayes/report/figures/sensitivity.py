@@ -85,13 +85,13 @@ def sensitivity_figure(found: Sensitivity, labels: ParameterLabels = NO_LABELS) 
         figure.add_axes((start / width, bottom / height, panel / width, table_height / height))
         for start in (names_width, names_width + panel + _GAP)
     )
-    printed = {(i, j): f"{100 * shares[i, j]:.0f}" for i, j in np.argwhere(shares >= _LEAST_PRINTED_SHARE)}
+    printed = {(i, j): f"{100 * shares[i, j]:.0f}" for i, j in np.argwhere(shares >= _LEAST_PRINTED_SHARE).tolist()}
     _draw_cells(left, np.sqrt(shares), printed, "Blues", len(shares))
     left.axhline(len(rows), color=INK, linewidth=0.6)
     left.set_xlabel("What fixes a parameter:\nshare of its precision, in %", size=7)
     # Only each row's larger effects get a number, or the panel would be all digits.
     large = (effects >= _LEAST_PRINTED_EFFECT) & (effects >= 0.25 * effects.max(axis=1, keepdims=True))
-    printed = {(i, j): f"{effects[i, j]:.0f}" for i, j in np.argwhere(large)}
+    printed = {(i, j): f"{effects[i, j]:.0f}" for i, j in np.argwhere(large).tolist()}
     _draw_cells(right, np.sqrt(effects / max(effects.max(), 10)), printed, "Oranges", len(shares))
     right.set_xlabel("What moves an observable:\nrms shift over the range, in σ", size=7)
     for axes in (left, right):

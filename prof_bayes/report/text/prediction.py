@@ -32,7 +32,7 @@ def prediction_text(prediction: Prediction) -> str:
         names, shown = prediction.result.problem.space.free_names, ["mode", *prediction.eigentunes]
         points = [[prediction.points[label][name] for name in names] for label in shown]
         scales = np.ptp(points, axis=0) / 10
-        rows = ([label, *map(rounded, point, scales)] for label, point in zip(shown, points, strict=True))
+        rows = ([label, *map(rounded, point, scales, strict=True)] for label, point in zip(shown, points, strict=True))
         parts.append(table(["", *names], rows))
     if prediction.distributions:
         header = ["bin", "mean", "68% region", "95% region", "modes"]

@@ -15,7 +15,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns. Control characters in users' names are shown, not sent to the terminal."""
     cells = [[text if (text := str(c)).isprintable() else repr(text) for c in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells)
 
 
 def cell(value: float | None, style: str) -> str:
@@ -46,7 +46,7 @@ def left_out_text(left_out: Mapping[str, Sequence[str]]) -> str:
     return "\n".join(f"left out, {reason} ({len(names)}): {abridge(names, 3)}" for reason, names in left_out.items())
 
 
-def posterior_text(posterior: "Posterior") -> str:
+def posterior_text(posterior: Posterior) -> str:
     parts = [f"T = {posterior.temperature:.3g}", f"{posterior.ess:.0f} effective samples"]
     if posterior.budget is not None:
         parts.insert(0, f"model error {posterior.budget.model_error:.1%}")
@@ -58,7 +58,7 @@ def posterior_text(posterior: "Posterior") -> str:
     return ", ".join(parts)
 
 
-def parameter_rows(result: "Result") -> tuple[list[str], list[list[str]]]:
+def parameter_rows(result: Result) -> tuple[list[str], list[list[str]]]:
     """The header and rows that set Minuit beside the posterior."""
     minuit, posterior, space = result.minuit, result.posterior, result.problem.space
     columns = {"parameter": list(space.names)}
@@ -98,7 +98,7 @@ def goodness_text(details: Mapping[str, Any]) -> str:
     return "\n\n".join(parts) + f"\nmean p-value of the observables: {details['mean_p_value']:.3f}"
 
 
-def result_text(result: "Result") -> str:
+def result_text(result: Result) -> str:
     problem = result.problem
     lines = [f"{len(problem.data)} bins in {len(problem.data.bins.histograms)} observables"]
     if validation := problem.surrogate.validation:
@@ -115,10 +115,10 @@ def result_text(result: "Result") -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def variants_text(results: Mapping[str, "Result"]) -> str:
+def variants_text(results: Mapping[str, Result]) -> str:
     """Several tunes of the same parameters, one to a column."""
 
-    def column(result: "Result") -> dict[str, str]:
+    def column(result: Result) -> dict[str, str]:
         posterior, widths = result.posterior, result.widths
         cells = {name: with_error(value, widths[name]) for name, value in result.point.items()}
         cells |= {"bins ": str(len(result.problem.data)), "mean p-value": f"{result.details['mean_p_value']:.3f}"}

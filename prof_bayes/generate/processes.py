@@ -1,11 +1,9 @@
-"""Finding, running and stopping other programs. No shell is ever involved."""
+"""Running and stopping the programs of a run. No shell is ever involved."""
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,46 +11,18 @@ from pathlib import Path
 
 import psutil
 
-from prof_bayes.errors import ProfBayesError
+from prof_bayes.programs import ProgramError, last_lines, search_path
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05  # seconds between looks at a running program
 _PAUSE_GROWTH = 1.2
-_QUOTED_LINES, _QUOTED_CHARACTERS, _SEARCHED_CHARACTERS = 3, 400, 10_000
 
 # What `run_together` is waiting for, in any thread, and the directory that each program started in.
 _running: dict[subprocess.Popen[bytes], Path] = {}
 
 
-class ProgramError(ProfBayesError):
-    """A program crashed or ran out of time."""
-
-
-def _search_path() -> str:
-    # This interpreter's conda environment counts even when it is not activated.
-    return os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
-
-
-def find_program(name: str, package: str | None = None) -> str:
-    """The program's absolute path, or an error that names the conda-forge `package` which has it."""
-    if found := shutil.which(name, path=_search_path()):
-        return os.path.abspath(found)
-    advice = f". Run: conda install -c conda-forge {package}" if package else ""
-    raise ProfBayesError(f"cannot find the program {name}{advice}")
-
-
 def cache_directory() -> Path:
     """Where files go that can be made again, such as a compiled driver."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prof2-bayes").absolute()
-
-
-def ask(*words: str) -> str:
-    """What a short-lived program prints."""
-    answer = subprocess.run(
-        words, capture_output=True, text=True, errors="replace", env=os.environ | {"PATH": _search_path()}
-    )
-    if answer.returncode:
-        raise ProgramError(f"{Path(words[0]).name} failed: {_last_lines(answer.stderr or answer.stdout)}")
-    return answer.stdout.strip()
 
 
 @contextlib.contextmanager
@@ -87,7 +57,7 @@ def run_together(
 
     If one fails, or `time.monotonic()` passes the deadline, all are killed.
     """
-    environment = {**os.environ, "PATH": _search_path(), **variables}
+    environment = {**os.environ, "PATH": search_path(), **variables}
     waiting: dict[subprocess.Popen[bytes], str] = {}
     cpu_seconds = 0.0
     pause = _FIRST_PAUSE
@@ -102,7 +72,7 @@ def run_together(
                     stdout=output,
                     stderr=output,
                 )
-                waiting[process] = Path(words[0]).name
+                waiting[process] = _program_name(words)
                 _running[process] = log.parent
         while waiting:
             time.sleep(pause)
@@ -122,6 +92,12 @@ def run_together(
             process.wait()
             _running.pop(process, None)
     return cpu_seconds
+
+
+def _program_name(words: Sequence[str]) -> str:
+    """A Python script goes by its own name."""
+    is_script = Path(words[0]).name.startswith("python") and len(words) > 1 and os.path.isfile(words[1])
+    return Path(words[1] if is_script else words[0]).name
 
 
 def processes_in(directory: Path) -> list[psutil.Process]:
@@ -157,10 +133,4 @@ def _check_exit(name: str, code: int, log: Path) -> None:
     if code < 0:
         raise ProgramError(f"{name} was stopped by a signal ({signal.strsignal(-code)})")
     if code:
-        raise ProgramError(f"{name} exited with status {code}: {_last_lines(log.read_text(errors='replace'))}")
-
-
-def _last_lines(text: str) -> str:
-    lines = [line.strip() for line in text[-_SEARCHED_CHARACTERS:].splitlines()]
-    telling = [line for line in lines if line and not line.startswith("WARNING")]
-    return " | ".join(telling[-_QUOTED_LINES:])[-_QUOTED_CHARACTERS:]
+        raise ProgramError(f"{name} exited with status {code}: {last_lines(log.read_text(errors='replace'))}")
