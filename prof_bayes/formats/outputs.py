@@ -1,7 +1,6 @@
 """Output directories in which a new result replaces an old one whole, and touches nothing else."""
 
 import errno
-import fcntl
 import os
 import shutil
 import signal
@@ -11,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from prof_bayes.errors import FilePath, InputError, ProfBayesError
+from prof_bayes.formats.lock import exclusive
 from prof_bayes.formats.text import json_text, read_json, write_atomic
 
 MANIFEST = ".prof2-bayes-files.json"
@@ -33,29 +33,9 @@ def _read_manifest(directory: Path) -> dict[str, list[str]]:
         names = [directory / name for listed in content.values() for name in listed]
         if all(name.parent.resolve().is_relative_to(directory.resolve()) for name in names):
             return dict(content)
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         pass
     raise InputError("does not list files of this directory: delete it", path)
-
-
-@contextmanager
-def _exclusive(directory: Path) -> Iterator[None]:
-    """One command at a time. The system releases the lock of one that is killed."""
-    path = directory / LOCK
-    with path.open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            ours = os.path.samestat(os.fstat(lock.fileno()), path.stat())  # its last holder deletes it
-        except (BlockingIOError, FileNotFoundError):
-            ours = False
-        except OSError:  # some cluster file systems have no locks
-            ours = True
-        if not ours:
-            raise InputError("is being written by another command: wait, or choose another with -o", directory)
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -68,7 +48,8 @@ def staged_output(directory: FilePath, owner: str, inputs: Iterable[FilePath] = 
     directory = Path(directory)
     try:
         directory.mkdir(parents=True, exist_ok=True)
-        with _exclusive(directory), _staged(directory, owner, inputs) as stage:
+        busy = InputError("is being written by another command: wait, or choose another with -o", directory)
+        with exclusive(directory / LOCK, busy), _staged(directory, owner, inputs) as stage:
             yield stage
     except OSError as error:
         if error.errno not in _NO_ROOM:

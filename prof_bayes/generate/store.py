@@ -8,7 +8,6 @@ DIR/.store/replaced/   what remained of runs that had lost a YODA file, and were
 """
 
 import contextlib
-import fcntl
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from prof_bayes.errors import FilePath, InputError, ProfBayesError
+from prof_bayes.formats.lock import exclusive
 from prof_bayes.generate.attempts import Task, make_run, prepare_run
 from prof_bayes.generate.executors import Workers, failure_reason, open_executor
 from prof_bayes.generate.ledger import Ledger, digest
@@ -44,7 +44,7 @@ class Request:
         object.__setattr__(self, "events", int(self.events))
 
     @classmethod
-    def replica(cls, point: Mapping[str, float], events: int, index: int) -> "Request":
+    def replica(cls, point: Mapping[str, float], events: int, index: int) -> Request:
         """Named by its content, so that whoever asks for the same point and size shares the run."""
         name = digest({name: float(value) for name, value in point.items()}, int(events))[:_NAME_LENGTH]
         return cls(f"{name}-r{index}", point, events, {"replica": index})
@@ -59,7 +59,7 @@ class Batch:
     made: int = 0
     warnings: list[str] = field(default_factory=list)
 
-    def require_all(self) -> "Batch":
+    def require_all(self) -> Batch:
         """The batch itself, or an error if any run failed."""
         if self.failed:
             name, reason = next(iter(self.failed.items()))
@@ -107,10 +107,8 @@ class RunStore:
             raise InputError("holds directories that this command did not make: choose another", self.directory)
         self._work.mkdir(parents=True, exist_ok=True)
         with contextlib.ExitStack() as closing:
-            try:
-                fcntl.flock(closing.enter_context((self._private / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError("is in use by another command", self.directory) from None
+            busy = InputError("is in use by another command", self.directory)
+            closing.enter_context(exclusive(self._private / "lock", busy))
             self._recover()
             if not any(self.directory.glob(f"*/{RECORD_FILE}")):
                 self._ledger.forget()  # nothing succeeded, so a mended card may start afresh
