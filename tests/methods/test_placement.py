@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 import toy_generator
 from scipy.optimize import minimize
+from support import linear_problem
 
+from prof_bayes.methods.search.campaign import Campaign
+from prof_bayes.methods.search.candidates import Candidates
 from prof_bayes.methods.search.placement import PointError
+from prof_bayes.methods.search.staged import placed_runs
+from prof_bayes.methods.search.window import Window
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.runs import Runs
-from prof_bayes.model.spec import FitOptions, TargetSpec
+from prof_bayes.model.spec import ErrorModel, FitOptions, TargetSpec
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.studies.inputs import TargetFiles
 from prof_bayes.surrogate.registry import fit_runs
@@ -60,3 +65,30 @@ def test_the_expected_excess_is_what_repeated_grids_show_and_chosen_runs_beat_ev
     chosen = PointError(peaks[-1]).best_runs(candidates[:0], candidates, 10, run_error(peaks[-1].point))
     ours, even = (PointError(peak_from(target, np.vstack([points, new]), noise)) for new in (chosen, candidates[:10]))
     assert ours.excess() < 0.75 * even.excess()
+
+
+def linear_search(dimension, **space):
+    """The error and the candidates after 40 runs of a linear generator that misses the data."""
+    rng = np.random.default_rng(0)
+    target, slopes = linear_problem(dimension, bins=120, histograms=12, error=1.0, errors=ErrorModel(), **space)
+    box = target.space
+    points = box.from_unit(box.draw(40, rng))
+    errors = np.full((40, 120), 0.5)
+    values = 10 + points @ slopes.T + errors * rng.normal(size=errors.shape)
+    runs = Runs(tuple(map(str, range(40))), box.names, points, target.data.bins, values, errors, np.full(40, EVENTS))
+    peak = approximate(target.for_surrogate(fit_runs(runs, FitOptions(order=1))))
+    return PointError(peak), Candidates(Campaign(None, target, None, None), Window.whole(box), peak.point), errors[0]
+
+
+def test_in_many_dimensions_runs_go_to_the_corners_that_measure_slopes_best():
+    """A slope's variance is 1 / (runs × var x), and var x is 1/12 for even runs and at most 1/4."""
+    error, candidates, run_error = linear_search(12)
+    points = placed_runs(error, candidates, 30, 0, run_error, [0])
+    assert points.shape == (30, 12) and points.min() >= 0 and points.max() <= 1
+    assert points.var(axis=0).mean() > 2 / 12
+
+
+def test_no_placed_run_breaks_a_constraint():
+    error, candidates, run_error = linear_search(6, constraints=["a + b < 1.2"])
+    points = placed_runs(error, candidates, 20, 5, run_error, [0])
+    assert len(points) == 20 and (points[:, 0] + points[:, 1] < 1.2).all()

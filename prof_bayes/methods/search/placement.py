@@ -56,7 +56,7 @@ class PointError:
         return self._through_values + self._through_slopes * float(variances[1:].sum() / max(variances[0], 1e-300))
 
     def best_runs(self, given: np.ndarray, candidates: np.ndarray, count: int, run_error: np.ndarray) -> np.ndarray:
-        """The runs at `given`, and `count` of the `candidates`, each the most useful after those before it.
+        """`count` of the `candidates`, each the most useful after the runs at `given` and those before it.
 
         Points are (points, parameters), and `run_error` (bins,) is a new run's error in the fitted bins.
         """
@@ -73,4 +73,4 @@ class PointError:
             chosen.append(len(chosen) if len(chosen) < len(given) else int(gains.argmax()))
             column = table[:, probes + chosen[-1]].copy()
             table -= np.outer(column, column / (column[probes + chosen[-1]] + noise))
-        return points[chosen]
+        return points[chosen[len(given) :]]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.generate.designs import unit_design
 from prof_bayes.methods.search.campaign import Campaign
+from prof_bayes.methods.search.candidates import Candidates, spread
 from prof_bayes.methods.search.estimate import estimate, settled
 from prof_bayes.methods.search.outcome import Outcome, Step
 from prof_bayes.methods.search.placement import PointError
@@ -19,9 +19,8 @@ NEGLIGIBLE_PER_PARAMETER = 0.05
 NEGLIGIBLE_SHARE = 1e-3
 # This share of each stage is spread evenly, as a check on what the surrogate takes for granted.
 _SPREAD_SHARE = 0.25
-_CANDIDATES = 256
-# Candidates are spread over the window, and over copies of it that are scaled about the best point.
-_SCALES = (1.3, 1.0, 0.6, 0.25)
+# Times that the chosen runs are varied, and chosen again from among themselves and their variants.
+_REFINEMENTS = 20
 
 
 def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], options: SearchOptions) -> Outcome:
@@ -29,7 +28,7 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
     window = _after_earlier_runs(campaign, window, options.seed)
     # Runs at the points of the earlier ones would repeat their events.
     salt = 0 if campaign.earlier is None else len(campaign.earlier)
-    points = window.points(_spread(window, stages[0].runs, [options.seed, salt, 0]))
+    points = window.points(spread(window, stages[0].runs, [options.seed, salt, 0]))
     point = None
     history: list[Step] = []
     for number, stage in enumerate(stages):
@@ -64,11 +63,27 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
         window = following
         coming = stages[number + 1]
         run_error = one_event_error(own, aim.likelihood.problem.data, window.box, point) / np.sqrt(coming.events)
-        spread, candidates = _candidates(campaign, window, point, coming.runs, [options.seed, salt, number + 1])
         # Where the polynomial does not hold, it cannot tell which runs would help.
         even = int(_SPREAD_SHARE * coming.runs) if found.holds else coming.runs
-        points = error.best_runs(spread[:even], candidates, coming.runs - len(spread[:even]), run_error)
+        candidates = Candidates(campaign, window, point)
+        points = placed_runs(error, candidates, coming.runs, even, run_error, [options.seed, salt, number + 1])
     raise ValueError("a search needs a stage")
+
+
+def placed_runs(
+    error: PointError, candidates: Candidates, count: int, even: int, run_error: np.ndarray, seed: list[int]
+) -> np.ndarray:
+    """`count` points: `even` of them spread over the window, and the rest where they most reduce the `error`."""
+    given, choice = candidates.first(count, seed)
+    given = given[:even]
+    if len(given) == count:
+        return given
+    rng = np.random.default_rng([*seed, 1])
+    chosen = error.best_runs(given, choice, count - len(given), run_error)
+    for _ in range(_REFINEMENTS):
+        choice = np.vstack([chosen, candidates.variants(chosen, rng)])
+        chosen = error.best_runs(given, choice, count - len(given), run_error)
+    return np.vstack([given, chosen])
 
 
 def _after_earlier_runs(campaign: Campaign, window: Window, seed: int) -> Window:
@@ -81,24 +96,3 @@ def _after_earlier_runs(campaign: Campaign, window: Window, seed: int) -> Window
     except InputError:  # too few, or of other histograms: they are pooled with the first stage all the same
         return window
     return found.next_window(found.posterior.point)
-
-
-def _spread(window: Window, count: int, seed: list[int]) -> np.ndarray:
-    return unit_design(count, window.box.dimension, window.allowed, "sobol", seed)
-
-
-def _candidates(
-    campaign: Campaign, window: Window, point: np.ndarray, count: int, seed: list[int]
-) -> tuple[np.ndarray, np.ndarray]:
-    """Points spread over the window, and others to choose from. None is nearer to a failed run than to a sound one."""
-    size = max(_CANDIDATES, 2 * count)
-    spread, *others = np.split(_spread(window, size * (1 + len(_SCALES)), seed), 1 + len(_SCALES))
-    centre = window.box.to_unit(point)
-    scaled = np.vstack([centre + scale * (units - centre) for scale, units in zip(_SCALES, others, strict=True)])
-
-    def usable(units: np.ndarray) -> np.ndarray:
-        points = window.points(units)[window.allowed(units)]
-        promising = campaign.promising(points, window.box)
-        return points[promising] if promising.any() else points
-
-    return usable(spread), usable(scaled)
