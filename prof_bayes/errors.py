@@ -3,6 +3,8 @@
 import difflib
 import importlib
 import os
+import shlex
+import sys
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -30,7 +32,7 @@ def require(module: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
-        how = f"pip install {_ON_PYPI.get(package, package)}"
+        how = f"{shlex.quote(sys.executable)} -m pip install {_ON_PYPI.get(package, package)}"
         raise ProfBayesError(f"this needs the Python module {package} ({error}). Run: {how}") from error
 
 

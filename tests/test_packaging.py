@@ -18,7 +18,7 @@ def call(*words, cwd=None):
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    """Builds a wheel, installs it with its dependencies for some Python, and gives the program."""
+    """Builds a wheel, installs it over some Python's packages, and gives the program."""
     monkeypatch.delenv("PYTHONPATH", raising=False)
     source = tmp_path / "source"
     ignored = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
@@ -28,9 +28,9 @@ def install(tmp_path, monkeypatch):
     (wheel,) = tmp_path.glob("*.whl")
     assert wheel.stat().st_size < 5e6
 
-    def into(python):
-        call(python, "-m", "venv", tmp_path / "env")
-        call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", wheel, cwd=tmp_path)
+    def into(python, *flags):
+        call(python, "-m", "venv", "--system-site-packages", tmp_path / "env")
+        call(tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile", *flags, wheel, cwd=tmp_path)
         return tmp_path / "env/bin/prof2-bayes"
 
     return into
@@ -39,7 +39,7 @@ def install(tmp_path, monkeypatch):
 @needs_rivet
 @needs_pythia
 def test_the_tutorial_runs_from_a_wheel(install, tmp_path, monkeypatch):
-    program = install(sys.executable)
+    program = install(sys.executable, "--ignore-installed", "--no-deps")
     monkeypatch.setenv("PATH", str(program.parent), prepend=os.pathsep)
     work = tmp_path / "work"
     work.mkdir()

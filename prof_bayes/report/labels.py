@@ -1,4 +1,4 @@
-"""Titles, axis labels and scales from Rivet's `.plot` files, where Rivet is installed."""
+"""Titles, axis labels and scales from Rivet's `.plot` files, where Rivet is on the PATH."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -11,6 +11,7 @@ from prof_bayes.errors import ProfBayesError
 from prof_bayes.formats.paths import modern, without_options
 from prof_bayes.formats.rivet_python import ask_python_of
 from prof_bayes.formats.tex import split_math, tex_fault
+from prof_bayes.programs import ProgramError
 from prof_bayes.progress import log
 
 # Rivet expands \GeV and the like to macros that only LaTeX knows, and its files use a few more.
@@ -76,6 +77,9 @@ def rivet_labels(paths: Iterable[str], discrete: Collection[str] = ()) -> dict[s
         names = {path: name for path, name in names.items() if re.fullmatch(r"/\w+/.+", name)}
         with_categories = [names[path] for path in discrete if path in names]
         known = ask_python_of("rivet", "plot_settings", list(names.values()), with_categories)
+    except ProgramError as error:
+        log.warning("warning: Rivet cannot give the labels: %s", error)
+        return None
     except ProfBayesError:
         return None
     found = {}

@@ -15,7 +15,7 @@ config = Config(
             address="127.0.0.1",
             encrypted=True,
             max_workers_per_node=2,
-            provider=LocalProvider(worker_init=f"export PATH={shlex.quote(programs)}:$PATH"),
+            provider=LocalProvider(worker_init=f"export PATH=$PATH:{shlex.quote(programs)}"),
         )
     ]
 )

@@ -54,7 +54,7 @@ def wait_for(condition, what):
 
 def on_slurm(**edits):
     """The flags for the shipped configuration, with its capitals edited as it tells users to."""
-    set_up = f"export PATH={shlex.quote(os.environ['PATH'])}"
+    set_up = f"export PATH={shlex.quote(str(Path(shutil.which('rivet-config')).parent))}:/usr/bin:/bin"
     capitals = {"INTERFACE": slurm.INTERFACE, "SET_UP": set_up, "CORES_PER_JOB": 1, "MOST_JOBS": slurm.CORES}
     text = (ROOT / "share" / "parsl" / "slurm.py").read_text()
     for capital, value in (capitals | edits).items():

@@ -116,7 +116,7 @@ def test_a_report_needs_neither_rivet_nor_yoda_and_is_repeatable(files, tmp_path
     assert cli(files[0], "-d", files[1], "-o", tmp_path / "tune") == 0
     for out in ("one", "two"):
         subprocess.run(command("report", "tune", "-o", out), cwd=tmp_path, env={"PATH": str(tmp_path)}, check=True)
-    assert "Rivet is not installed" in page_text(tmp_path / "one")
+    assert "Rivet is not on the PATH" in page_text(tmp_path / "one")
     for name in ("report.html", "figures/corner.pdf", "figures/observables.pdf"):
         assert (tmp_path / "one" / name).read_bytes() == (tmp_path / "two" / name).read_bytes()
 

@@ -94,7 +94,7 @@ def observable_blocks(subject: Subject, bins: Bins, labels: Mapping[str, Labels]
     if subject.runs:
         text += " The runs' χ² all take the largest of their MC errors, so compare them with each other only."
     if labels is None:
-        text += " Rivet is not installed, so the plots lack its titles and axis labels."
+        text += " Rivet is not on the PATH, so the plots lack its titles and axis labels."
     yield Words(text)
     yield Gallery(Table.of_columns(columns), has_pdf=bool(subject.results))
     if subject.results:
