@@ -59,6 +59,7 @@ def _dispatch(words: list[str]) -> int:
         prog=f"prof2-bayes {name}",
         description=command.__doc__,
         formatter_class=argparse.RawDescriptionHelpFormatter,
+        suggest_on_error=True,
     )
     command.add_arguments(parser)
     args = parser.parse_intermixed_args(words[1:] if words[:1] == [name] else words)
