@@ -19,8 +19,6 @@ NEGLIGIBLE_PER_PARAMETER = 0.05
 NEGLIGIBLE_SHARE = 1e-3
 # This share of each stage is spread evenly, as a check on what the surrogate takes for granted.
 _SPREAD_SHARE = 0.25
-# Times that the chosen runs are varied, and chosen again from among themselves and their variants.
-_REFINEMENTS = 20
 
 
 def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], options: SearchOptions) -> Outcome:
@@ -80,7 +78,8 @@ def placed_runs(
         return given
     rng = np.random.default_rng([*seed, 1])
     chosen = error.best_runs(given, choice, count - len(given), run_error)
-    for _ in range(_REFINEMENTS):
+    # Each round moves a few parameters of the chosen runs, so more parameters take more rounds.
+    for _ in range(candidates.window.box.dimension):
         choice = np.vstack([chosen, candidates.variants(chosen, rng)])
         chosen = error.best_runs(given, choice, count - len(given), run_error)
     return np.vstack([given, chosen])
