@@ -21,7 +21,7 @@ test: lint $(GENERATORS)/.made $(ENVS)/professor/.made
 lint: $(MAIN)/.installed
 	$(IN_MAIN) ruff check .
 	$(IN_MAIN) ruff format --check .
-	$(IN_MAIN) mypy
+	$(IN_MAIN) mypy --num-workers 2
 	$(IN_MAIN) lint-imports
 
 # Needs root and Debian's Slurm packages, so it is no part of `test`.

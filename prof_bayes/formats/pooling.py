@@ -65,7 +65,8 @@ def _all_bins(sources: Mapping[str, Runs]) -> Bins:
         differs = other_edges(bins.edges[places, :1], np.column_stack([runs.bins.xmin, runs.bins.xmax])[:, None])
         if runs.bins.cells is not None:
             differs |= other_edges(cells[places], runs.bins.cells)
-            cells[places] = np.where(np.isnan(cells[places]), runs.bins.cells, cells[places])
+            earlier = cells[places]
+            cells[places] = np.where(np.isnan(earlier), runs.bins.cells, earlier)
         if differs.any():
             place = places[differs][0]
             raise InputError(f"{bins.paths[place]} has different bins in {owners[place]} and {source}")

@@ -108,7 +108,8 @@ def _descend(likelihood: Likelihood, u: np.ndarray, precise: bool = False) -> np
         slopes[blocked], gradient[blocked] = 0, 0
         curvature = slopes @ slopes.transpose(0, 2, 1)
         curvature += np.eye(u.shape[1]) * (damping[moving, None, None] * curvature + 1e-9)
-        trial = np.clip(u[moving] - np.linalg.solve(curvature, gradient[..., None])[..., 0], 0, 1)
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        trial = np.clip(u[moving] - step, 0, 1)
         gain = np.square(value).sum(axis=1) - np.square(residuals(trial)).sum(axis=1)
         better = (gain >= 0) & (precise or space.allowed(space.from_unit(trial)))
         u[moving[better]] = trial[better]

@@ -48,7 +48,8 @@ def _white_gaussian(white: np.ndarray, log_weights: np.ndarray) -> tuple[np.ndar
     """
     dimension = white.shape[1]
     first, second = np.triu_indices(dimension)
-    features = np.hstack([white, white[:, first] * white[:, second]])
+    products = white[:, first] * white[:, second]
+    features = np.hstack([white, products])
     wanted = np.concatenate([np.zeros(dimension), first == second])
     theta = _matched(features, log_weights - np.square(white).sum(axis=1) / 2, wanted)
     quadratic = np.zeros((dimension, dimension))

@@ -146,7 +146,8 @@ def run_points(runs: Mapping[str, RealRuns], result: Result) -> dict[str, dict[s
 def _also_in_empty_bins(error: np.ndarray, usual_error: np.ndarray) -> np.ndarray:
     """An empty bin states an error of 0. It gets a grid run's, scaled as the run's other errors are."""
     both = (error > 0) & (usual_error > 0)
-    scale = np.median(error[both] / usual_error[both]) if both.any() else 0.0
+    ratios = error[both] / usual_error[both]
+    scale = np.median(ratios) if both.any() else 0.0
     return np.where(error == 0, scale * usual_error, error)
 
 

@@ -65,7 +65,8 @@ def sensitivity(result: Result) -> Sensitivity | None:
     histograms = problem.data.bins.histograms
     curvatures = fit.information("histogram")
     bin_counts = np.array([rows.stop - rows.start for rows in histograms.values()])
-    effect = np.sqrt(curvatures.diagonal(0, 1, 2) / bin_counts[:, None])
+    mean_squares = curvatures.diagonal(0, 1, 2) / bin_counts[:, None]
+    effect = np.sqrt(mean_squares)
 
     information = curvatures / (result.posterior.temperature if result.posterior else 1.0)
     total = information.sum(axis=0)

@@ -39,7 +39,9 @@ def principal_steps(samples: np.ndarray) -> np.ndarray:
     # "Up" raises the first parameter that has a large share in the axis.
     leading = (np.abs(axes) > 0.5 * np.abs(axes).max(axis=1, keepdims=True)).argmax(axis=1)
     signs = np.sign(axes[np.arange(len(axes)), leading])
-    return (signs * np.sqrt(np.maximum(sizes[::-1], 1e-24)))[:, None] * axes * scale
+    variances = np.maximum(sizes[::-1], 1e-24)
+    lengths = signs * np.sqrt(variances)
+    return lengths[:, None] * axes * scale
 
 
 def _nearest_allowed(space: ParameterSpace, target: np.ndarray, centre: np.ndarray, white: np.ndarray) -> np.ndarray:

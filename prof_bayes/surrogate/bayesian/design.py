@@ -116,7 +116,8 @@ class Spectrum:
         rows = self._with_constant(terms @ self.directions).T
         found = np.empty((len(terms), len(signal)))
         for bins, precision in self._precisions(weights, signal):
-            found[:, bins] = (rows * np.linalg.solve(precision, rows[None])).sum(axis=1).T
+            solved: np.ndarray = np.linalg.solve(precision, rows[None])
+            found[:, bins] = np.einsum("tp,btp->pb", rows, solved)
         return found + self._unseen_variance(terms) * signal
 
     def unseen(self, terms: np.ndarray) -> np.ndarray:

@@ -87,7 +87,8 @@ class _Fitter:
         self.coefficients = np.zeros((len(design.basis), len(logarithmic)))
         self.constant, self.signal, self.noise = np.ones((3, len(logarithmic)))
         start = measured.values + logarithmic * measured.coarseness * measured.one_event / 2
-        self.level = np.where(logarithmic, np.log(np.maximum(start, 1e-300)), start)
+        positive = np.maximum(start, 1e-300)
+        self.level = np.where(logarithmic, np.log(positive), start)
         middle = np.nan_to_num(masked_median(self.level, self.used))
         self.level = np.where(self.used, self.level, middle)
         self.weigh()
