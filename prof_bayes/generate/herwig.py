@@ -128,6 +128,11 @@ class Herwig(RivetGenerator):
             return f"these beams need Herwig's PDF sets. Run: lhapdf install {' '.join(missing)}"
         return None
 
+    def _last_words(self, directory: Path) -> str | None:
+        logs = "".join(path.read_text(errors="replace") for path in directory.glob("herwig-S*.log"))
+        fatal = re.search(r"^\*\*\* An? \w+ exception .*\n(.+)", logs, re.MULTILINE)
+        return f"Herwig stopped: {fatal[1].strip()}" if fatal else None
+
     def _read_alone(self, text: str, card: Card) -> str:
         """What Herwig prints on reading this text, which saves no run."""
         with tempfile.TemporaryDirectory() as scratch:

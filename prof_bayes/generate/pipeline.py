@@ -60,6 +60,10 @@ class RivetGenerator(CardGenerator):
         """Why the run is void, if the programs' output says so, whatever their exit status."""
         return None
 
+    def _last_words(self, directory: Path) -> str | None:
+        """Why the generator stopped, if it says so only in a file of its own."""
+        return None
+
     def _warnings_in(self, log: str) -> list[str]:
         return []
 
@@ -88,7 +92,7 @@ class RivetGenerator(CardGenerator):
                 variables = {**rivet_setup.rivet_variables(), **stage.variables}
                 seconds += run_together(stage.commands, log, deadline, variables)
             except ProgramError as error:
-                fault = str(error)
+                fault = self._last_words(log.parent) or str(error)
             if fault := self._fault_in(log.read_text(errors="replace")) or fault:
                 raise ProgramError(fault)
         return seconds

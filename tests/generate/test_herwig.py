@@ -36,7 +36,8 @@ def test_herwig_describes_lep_and_a_bad_point_costs_only_itself(capsys):
         "crashing": default_point("herwig-default", m_g=0.8),
     }
     assert run("herwig", CARD, points, "--events", "400") == 1
-    assert "1 of 3 runs failed" in capsys.readouterr().err
+    message = capsys.readouterr().err
+    assert "1 of 3 runs failed" in message and "Herwig stopped: Impossible Kinematics" in message
     assert multiplicity("default-r0") == pytest.approx(MEASURED_MULTIPLICITY, abs=2.5)
     assert multiplicity("soft-r0") > multiplicity("default-r0") + 1.5
     assert events_in("soft-r0") == 400
