@@ -89,6 +89,6 @@ def test_in_many_dimensions_runs_go_to_the_corners_that_measure_slopes_best():
 
 
 def test_no_placed_run_breaks_a_constraint():
-    error, candidates, run_error = linear_search(6, constraints=["a + b < 1.2"])
+    error, candidates, run_error = linear_search(9, constraints=["a + b < 1.2"])
     points = placed_runs(error, candidates, 20, 5, run_error, [0])
     assert len(points) == 20 and (points[:, 0] + points[:, 1] < 1.2).all()

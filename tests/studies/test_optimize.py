@@ -119,6 +119,16 @@ def test_a_range_is_widened_up_to_the_limits_and_never_without_one():
     assert "ranges of a, so those were widened" in "\n".join(found["warnings"])
 
 
+def test_a_range_is_not_widened_further_into_runs_that_fail():
+    toy_generator.write_ranges("ranges.dat", toy_generator.RANGES | {"a": (0.0, 0.45)})
+    Path("limits").write_text("a 0 2\n")
+    before = "if float(dict(map(str.split, open(sys.argv[1])))['a']) > 0.46: sys.exit('too large')"
+    assert main(flags("--limits", "limits", "--confirm", "0", "--runs", "60", before=before)) == 0
+    failing_stages = {int(path.name[:3]) for path in Path("optimized/runs/.store/failed").iterdir()}
+    edges = [step["ranges"]["a"][1] for step in summary()["history"]]
+    assert 0.45 < edges[-1] < 0.47 and 1 <= max(failing_stages) <= 3  # the last, largest runs are all sound
+
+
 def test_earlier_runs_serve_a_search_with_one_more_parameter(capsys):
     toy_generator.write_ranges("two.dat", {name: toy_generator.RANGES[name] for name in "ab"})
     grid = ["--generator", "command", "--command", shlex.join(toy_generator.COMMAND), "--ranges", "two.dat"]

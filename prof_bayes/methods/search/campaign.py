@@ -118,13 +118,23 @@ class Campaign:
         own = self.own_runs()
         return own if self.earlier is None else pool({"from": self.earlier, "runs": own})
 
+    @property
+    def sound_points(self) -> np.ndarray:
+        """(runs, parameters): of the search's own runs."""
+        return np.array([self.target.space.vector(run.point) for run in self.made])
+
+    @property
+    def failed_points(self) -> np.ndarray:
+        """(runs, parameters)."""
+        return np.reshape(self._failed_points, (-1, len(self.target.space.names)))
+
     def promising(self, points: np.ndarray, box: ParameterSpace) -> np.ndarray:
         """(points,): false where the nearest run, in units of the `box`, has failed."""
         if not self._failed_points:
             return np.ones(len(points), dtype=bool)
         units = box.to_unit(points)
-        sound = box.to_unit(np.array([box.vector(run.point) for run in self.made]))
-        failed = box.to_unit(np.array(self._failed_points))
+        sound = box.to_unit(self.sound_points)
+        failed = box.to_unit(self.failed_points)
         return cdist(units, sound).min(axis=1) < cdist(units, failed).min(axis=1)
 
     def warnings(self) -> list[Notice]:

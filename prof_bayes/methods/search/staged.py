@@ -19,6 +19,9 @@ NEGLIGIBLE_PER_PARAMETER = 0.05
 NEGLIGIBLE_SHARE = 1e-3
 # This share of each stage is spread evenly, as a check on what the surrogate takes for granted.
 _SPREAD_SHARE = 0.25
+# With fewer parameters the first candidates reach every corner. Refining them would only pile the runs on a few
+# spots, where a polynomial that does not quite hold is never put right.
+_MANY_PARAMETERS = 9
 
 
 def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], options: SearchOptions) -> Outcome:
@@ -31,6 +34,7 @@ def search_in_stages(campaign: Campaign, window: Window, stages: list[Stage], op
     history: list[Step] = []
     for number, stage in enumerate(stages):
         campaign.add(f"{number:03}", points, stage.events)
+        window = window.short_of(campaign.failed_points, campaign.sound_points)
         found = estimate(campaign.all_runs(), window, campaign.target, point, options.seed)
         problem, own = found.problem, campaign.own_runs()
         score = Score(campaign.objective, problem.data, options.events)
@@ -79,7 +83,8 @@ def placed_runs(
     rng = np.random.default_rng([*seed, 1])
     chosen = error.best_runs(given, choice, count - len(given), run_error)
     # Each round moves a few parameters of the chosen runs, so more parameters take more rounds.
-    for _ in range(candidates.window.box.dimension):
+    dimension = candidates.window.box.dimension
+    for _ in range(dimension if dimension >= _MANY_PARAMETERS else 0):
         choice = np.vstack([chosen, candidates.variants(chosen, rng)])
         chosen = error.best_runs(given, choice, count - len(given), run_error)
     return np.vstack([given, chosen])

@@ -96,6 +96,18 @@ class Window:
         high = np.where(measured & (centre > 1 - _NEAR_EDGE), centre + _ROOM, 1)
         return self._between(low, high)
 
+    def short_of(self, failed: np.ndarray, sound: np.ndarray) -> Self:
+        """Drawn back for good where it was widened, and most runs there failed. Both are (runs, parameters).
+
+        Such an edge goes halfway from the nearest failed run to the first range, or to the window's centre if
+        that lies further out.
+        """
+        centre = (self.box.low + self.box.high) / 2
+        lowest = _lower_limits(self.lowest, np.minimum(self.start.low, centre), failed, sound)
+        highest = -_lower_limits(-self.highest, -np.maximum(self.start.high, centre), -failed, -sound)
+        box = replace(self.box, low=np.maximum(self.box.low, lowest), high=np.minimum(self.box.high, highest))
+        return replace(self, box=box, lowest=lowest, highest=highest)
+
     def _between(self, low: np.ndarray, high: np.ndarray) -> Self:
         """From corners (free,) in units of the present window."""
         corners = np.clip(self.box.from_unit(np.array([low, high], dtype=float)), self.lowest, self.highest)
@@ -108,3 +120,12 @@ class Window:
         """The parameters in which it reaches beyond the first ranges."""
         beyond = (self.box.low < self.start.low) | (self.box.high > self.start.high)
         return [name for name, wider in zip(self.box.names, beyond, strict=True) if wider]
+
+
+def _lower_limits(limits: np.ndarray, edges: np.ndarray, failed: np.ndarray, sound: np.ndarray) -> np.ndarray:
+    """The `limits` (parameters,), raised where at least half of the runs below `edges` failed."""
+    below = failed < edges
+    failing = below.any(axis=0) & (below.sum(axis=0) >= (sound < edges).sum(axis=0))
+    nearest = np.max(failed, axis=0, where=below, initial=-np.inf)
+    halfway = (nearest + edges) / 2
+    return np.where(failing, halfway.clip(min=limits), limits)
