@@ -292,7 +292,14 @@ def _models(tunes: Mapping[str, Tune], common: Problem, given: bool) -> dict[str
         for name, tune in tunes.items()
         if tune.result is not None and tune.result.method == method
     }
-    for name, model in [*own.items(), *([("the common problem", common)] if given else [])]:
+    models = [*own.items(), *([("the common problem", common)] if given else [])]
+    # A search has its own surrogate and window of whatever it tunes, so only other parameters make it another model.
+    for name, tune in tunes.items():
+        if tune.result is not None and tune.result.method == "bayesopt":
+            searched = tune.result.problem
+            if all(set(searched.space.names) != set(model.space.names) for _, model in models):
+                models.append((name, searched))
+    for name, model in models:
         if not model.space.dimension or (model.surrogate.bins.rows_of(common.data.bins) < 0).any():
             continue
         candidate = replace(common, space=model.space, surrogate=model.surrogate)

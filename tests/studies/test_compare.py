@@ -130,6 +130,18 @@ def test_the_evidence_prefers_the_true_model_also_against_poor_statistics():
     assert record["tunes"]["true"]["objective"] < record["tunes"]["wrong"]["objective"]
 
 
+def test_searches_are_compared_by_evidence_if_their_parameters_differ():
+    def searched(names):
+        problem = linear_problem(names=names, mc_error=0.02)[0]
+        return pb.Tune.of(replace(pb.tune(problem), method="bayesopt", minuit=None))
+
+    first = searched("abc")
+    assert "evidence" not in pb.compare({"first": first, "again": searched("abc")})
+    models = pb.compare({"first": first, "renamed": searched("xyz")})["evidence"]["models"]
+    assert list(models) == ["first", "renamed"]
+    assert models["first"]["log_z"]["T"] == pytest.approx(models["renamed"]["log_z"]["T"], abs=0.1)
+
+
 def two_grids(seed, shift):
     """Two models that differ by `shift` in each bin, each from its own noisy runs, and data that both miss."""
     rng = np.random.default_rng(seed)
