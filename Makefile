@@ -38,7 +38,7 @@ benchmark: $(MAIN)/.installed $(GENERATORS)/.made $(ENVS)/professor/.made $(ENVS
 	touch $@
 
 $(MAIN)/.installed: $(MAIN)/.made setup.cfg
-	"$(MAIN)/bin/python" -m pip install --quiet --no-compile --editable ".[archives,cluster,optimize,test]"
+	"$(MAIN)/bin/python" -m pip install --quiet --editable ".[archives,cluster,optimize,test]"
 	touch $@
 
 $(ENVS)/apprentice/.installed: $(ENVS)/apprentice/.made
