@@ -59,6 +59,14 @@ class Recipe:
             raise InputError(f"--generator {self.kind} needs a --card")
         return _kinds[self.kind](self.cards, self.names)
 
+    def same_events(self, other: Self) -> bool:
+        """Whether they differ only in their analyses, in how the cards share the events, or in comments."""
+
+        def settings(recipe: Recipe) -> list[list[str]]:
+            return sorted([line for _, line in card.statements() if line] for card in recipe.cards)
+
+        return (self.kind, self.command, settings(self)) == (other.kind, other.command, settings(other))
+
     def with_analyses(self, analyses: Sequence[str] | Sequence[Sequence[str]]) -> Self:
         """The same events for other analyses: a list of names, or for several cards one such list each."""
         names = [name for name in analyses if isinstance(name, str)]

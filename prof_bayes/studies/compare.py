@@ -18,7 +18,7 @@ from prof_bayes.model.result import Posterior
 from prof_bayes.model.spec import ErrorModel
 from prof_bayes.stats.diagnostics import AT_BOUND, goodness
 from prof_bayes.stats.objective import Objective
-from prof_bayes.studies.compare_evidence import compare_models
+from prof_bayes.studies.compare_evidence import compare_models, distinct_models
 from prof_bayes.studies.compare_held_out import check_patterns, held_out_in_runs, held_out_of
 from prof_bayes.studies.compare_predictions import from_fresh_runs, from_surrogates
 from prof_bayes.studies.compare_records import Comparison, HeldOutStanding, PredictedHistogram, TuneEntry
@@ -29,8 +29,6 @@ from prof_bayes.studies.compare_tunes import (
     differences,
     fixed_apart,
     model_of,
-    same_surrogate,
-    space_differences,
 )
 
 NOT_PREDICTED = "without numbers for some tune"
@@ -155,7 +153,7 @@ def compare(
             record["held_out"] = _held_out_standing(uncut, held, scored, common.errors)
             record["chi2"] |= chi2_tables("held_out", uncut, held, scored, baseline)
             record["predictions"] |= _histograms(held, scored, held_out=True)
-    if len(models := _models(tunes, common, problem is not None)) > 1:
+    if len(models := distinct_models(tunes, common, problem is not None)) > 1:
         record["evidence"] = compare_models(models, common, seed)
     return record
 
@@ -281,30 +279,3 @@ def _pulls(one: Tune, other: Tune, posterior: Posterior | None) -> dict[str, flo
     widths = {} if posterior is None else posterior.std
     units = {n: widths.get(n) or max(one.errors.get(n, 0), other.errors.get(n, 0)) for n in one.point}
     return {name: (one.point[name] - other.point[name]) / unit for name, unit in units.items() if unit}
-
-
-def _models(tunes: Mapping[str, Tune], common: Problem, given: bool) -> dict[str, Problem]:
-    """The different surrogates and parameter sets. A method's own view of the common model is not another model."""
-    found: dict[str, Problem] = {}
-    own = {
-        name: tune.result.problem
-        for method in ("nested", "mcmc", "minuit")
-        for name, tune in tunes.items()
-        if tune.result is not None and tune.result.method == method
-    }
-    models = [*own.items(), *([("the common problem", common)] if given else [])]
-    # A search has its own surrogate and window of whatever it tunes, so only other parameters make it another model.
-    for name, tune in tunes.items():
-        if tune.result is not None and tune.result.method == "bayesopt":
-            searched = tune.result.problem
-            if all(set(searched.space.names) != set(model.space.names) for _, model in models):
-                models.append((name, searched))
-    for name, model in models:
-        if not model.space.dimension or (model.surrogate.bins.rows_of(common.data.bins) < 0).any():
-            continue
-        candidate = replace(common, space=model.space, surrogate=model.surrogate)
-        if not any(
-            same_surrogate(candidate, known) and not space_differences(candidate, known) for known in found.values()
-        ):
-            found[name] = candidate
-    return found

@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from prof_bayes.generate.registry import Recipe
 from prof_bayes.methods.nested import sample_nested
 from prof_bayes.model.problem import Problem
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.likelihood import Likelihood
 from prof_bayes.studies.compare_records import Evidence, ModelEntry
-from prof_bayes.studies.compare_tunes import same_surrogate
+from prof_bayes.studies.compare_tunes import Tune, same_surrogate, space_differences
+from prof_bayes.studies.recipes import recipe_of_problem
 
 FACTORS = {"T/2": 0.5, "T": 1.0, "2T": 2.0}
 
@@ -43,6 +45,38 @@ class _Peak:
     def scatter(self, other: _Peak) -> float:
         """Of that difference, had other observables been drawn from the same lot (Vuong, 1989)."""
         return float(np.sqrt(len(self.observables)) * np.std(self.observables - other.observables))
+
+
+def distinct_models(tunes: Mapping[str, Tune], common: Problem, given: bool) -> dict[str, Problem]:
+    """The different models among the tunes and, if it was `given`, the common problem.
+
+    `professor` only has its own view of the common model, and so brings none.
+    """
+
+    def made_by(method: str) -> list[tuple[str, Problem, Recipe | None]]:
+        return [
+            (name, t.result.problem, t.recipe) for name, t in tunes.items() if t.result and t.result.method == method
+        ]
+
+    models = [*made_by("nested"), *made_by("mcmc"), *made_by("minuit")]
+    if given:
+        models.append(("the common problem", common, recipe_of_problem(common)))
+    # Every search has a surrogate and a window of its own, so those do not make it another model.
+    for name, searched, recipe in made_by("bayesopt"):
+        rivals = [known for _, model, known in models if set(model.space.names) == set(searched.space.names)]
+        if all(recipe and known and not recipe.same_events(known) for known in rivals):
+            models.append((name, searched, recipe))
+
+    found: dict[str, Problem] = {}
+    for name, model, _ in models:
+        if not model.space.dimension or (model.surrogate.bins.rows_of(common.data.bins) < 0).any():
+            continue
+        candidate = replace(common, space=model.space, surrogate=model.surrogate)
+        if not any(
+            same_surrogate(candidate, known) and not space_differences(candidate, known) for known in found.values()
+        ):
+            found[name] = candidate
+    return found
 
 
 def compare_models(models: Mapping[str, Problem], common: Problem, seed: int = 0) -> Evidence:

@@ -24,6 +24,8 @@ from support import (
 
 import prof_bayes as pb
 from prof_bayes.formats.params import write_params
+from prof_bayes.generate.cards import Card
+from prof_bayes.generate.registry import Recipe
 from prof_bayes.studies.compare import credible_level
 from prof_bayes.studies.compare_evidence import compare_models
 from prof_bayes.studies.compare_scores import Prediction, Scores
@@ -140,6 +142,21 @@ def test_searches_are_compared_by_evidence_if_their_parameters_differ():
     models = pb.compare({"first": first, "renamed": searched("xyz")})["evidence"]["models"]
     assert list(models) == ["first", "renamed"]
     assert models["first"]["log_z"]["T"] == pytest.approx(models["renamed"]["log_z"]["T"], abs=0.1)
+
+
+def test_searches_of_the_same_parameters_are_compared_by_evidence_if_their_generators_differ():
+    def searched(kind, text, analysis, seed):
+        problem = linear_problem(mc_error=0.02, seed=seed)[0]
+        tune = pb.Tune.of(replace(pb.tune(problem), method="bayesopt", minuit=None))
+        return replace(tune, recipe=Recipe(kind, (Card(text, analyses=(analysis,)),), problem.space.names))
+
+    tunes = {
+        "first": searched("pythia8", "PartonLevel:FSR = on\n", "A", 0),
+        "again": searched("pythia8", "# once more\nPartonLevel:FSR = on\n\n", "B", 1),
+        "other card": searched("pythia8", "PartonLevel:FSR = off\n", "A", 2),
+        "other kind": searched("sherpa", "PartonLevel:FSR = on\n", "A", 3),
+    }
+    assert list(pb.compare(tunes)["evidence"]["models"]) == ["first", "other card", "other kind"]
 
 
 def two_grids(seed, shift):
