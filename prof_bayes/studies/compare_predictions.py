@@ -110,11 +110,30 @@ def from_fresh_runs(
             run_prediction(runs[0], common.data.bins)  # refuses a run of other analyses altogether
             bins = combine(runs[:1]).bins
             values, errors = np.stack([run_prediction(run, bins) for run in runs], axis=1)
+            errors = np.array([with_empty_bins_errors(bins, *run) for run in zip(values, errors, strict=True)])
             predictions[name] = Prediction(bins, values, errors, fresh=True)
         for name, place in places.items():
             predictions[name] = predictions[place]
             directories[name] = [f"{store.directory.name}/{request.name}" for request in requests[place]]
     return FreshRuns({name: predictions[name] for name in tunes if name in predictions}, directories, warnings)
+
+
+def with_empty_bins_errors(bins: Bins, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """A run's `errors` (bins,), where an empty bin has that of one event, as the nearest filled bin shows it.
+
+    Its stated error of 0 would put the prediction many σ from precise data, in a tail that no run of this size
+    could have filled. Such bins then outweigh all others, and their chance hits decide the ranking.
+    """
+    errors = errors.copy()
+    for span in bins.histograms.values():
+        value, error = np.abs(values[span]), errors[span]
+        filled = np.flatnonzero((value > 0) & (error > 0))
+        empty = np.flatnonzero((value == 0) & (error == 0))
+        if len(filled) and len(empty):
+            nearest = filled[np.abs(empty[:, None] - filled).argmin(axis=1)]
+            # n events of size w give the value n·w and the error √n·w. Negative weights can cancel in the value.
+            errors[span.start + empty] = np.minimum(error[nearest] ** 2 / value[nearest], error[nearest])
+    return errors
 
 
 def _spanned(points: list[dict[str, float]]) -> dict[str, tuple[float, float]]:

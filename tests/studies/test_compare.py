@@ -14,6 +14,7 @@ from support import (
     Toy,
     cli,
     linear_problem,
+    make_bins,
     needs_data,
     needs_professor,
     needs_pythia,
@@ -28,6 +29,7 @@ from prof_bayes.generate.cards import Card
 from prof_bayes.generate.registry import Recipe
 from prof_bayes.studies.compare import credible_level
 from prof_bayes.studies.compare_evidence import compare_models
+from prof_bayes.studies.compare_predictions import with_empty_bins_errors
 from prof_bayes.studies.compare_scores import Prediction, Scores
 from prof_bayes.surrogate.fitting import fit_least_squares
 
@@ -157,6 +159,15 @@ def test_searches_of_the_same_parameters_are_compared_by_evidence_if_their_gener
         "other kind": searched("sherpa", "PartonLevel:FSR = on\n", "A", 3),
     }
     assert list(pb.compare(tunes)["evidence"]["models"]) == ["first", "other card", "other kind"]
+
+
+def test_an_empty_bin_of_a_fresh_run_has_the_error_of_one_event():
+    bins = make_bins(12, 3)
+    counts = np.array([0, 9, 4, 0, 16, 0, 0, 1, 0, 0, 0, 0])
+    sizes = np.array([2, 2, 3, 3, 5, 5, 7, 7, 1, 1, 1, 1])
+    errors = with_empty_bins_errors(bins, sizes * counts, sizes * np.sqrt(counts))
+    # The last histogram is one that the run does not fill at all.
+    assert errors == pytest.approx([2, 6, 6, 3, 20, 5, 7, 7, 0, 0, 0, 0])
 
 
 def two_grids(seed, shift):

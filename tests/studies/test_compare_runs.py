@@ -117,6 +117,20 @@ def test_data_that_only_the_fresh_runs_predict_are_held_out(work, tmp_path, caps
     assert (np.abs(shown["values"]["truth"] - data[:10]) < 4 * np.array(shown["errors"]["truth"])).all()
 
 
+def test_a_tail_that_small_runs_leave_empty_does_not_count_as_a_miss(work, tmp_path, monkeypatch):
+    def counted_events(point, seed, events):
+        counts = np.random.default_rng(seed).poisson(np.array(toy.density(point)) * events / toy.BINS)
+        return counts * toy.BINS / events, np.sqrt(counts) * toy.BINS / events
+
+    monkeypatch.setattr(toy, "simulate", counted_events)
+    flags = [work / "right-mc", "-d", work / "ref", "--tune", work / "truth.dat", "--events", 20, "--replicas", 10]
+    assert cli("compare", *flags, *generator(work, "right", "TOY"), "-o", tmp_path) == 0
+    record = summary(tmp_path, "comparison.json")
+    assert any((read_run(tmp_path / run).table[2] == 0).any() for run in record["tunes"]["truth"]["runs"])
+    # With its stated error, one empty bin alone would give (1 / 2%)² = 2,500.
+    assert 30 < record["chi2"]["fitted"]["tunes"]["truth"]["chi2"] < 150
+
+
 def test_each_tune_is_run_with_its_own_generator(work, tmp_path, capsys):
     for name in ("right", "high", "other"):
         assert summary(work / name)["generator"]["kind"] == Scaled.kind
