@@ -80,7 +80,8 @@ def beside_minuit(sample: Callable[[Problem, TuneSpec], Result]) -> SurrogateMet
             if abs(result.point[name] - fitted.point[name]) > FAR_FROM_MODE * width > 0
         ]
         budget = result.posterior and result.posterior.budget
-        if apart and same_errors and not (budget and budget.model_error) and spec.minuit.gof_function == "chi2":
+        enlarged = budget and (budget.model_error or budget.scale_factors)
+        if apart and same_errors and not enlarged and spec.minuit.gof_function == "chi2":
             warnings.append(Notice("methods.minuit_far_from_mode", *apart, sigmas=FAR_FROM_MODE))
         return replace(result, minuit=fitted.minuit, warnings=tuple(warnings))
 

@@ -39,6 +39,7 @@ class ErrorBudget:
     by which the observables' scatter enlarges the covariance. `runs_share` is the part of each parameter's
     variance that the surrogate's error causes, and `misfit_share` the part of that error which more events would
     not reduce. `wider_ranges` would hold the parameters that the data push out of the sampled box.
+    `scale_factors` multiply the errors of the histograms that the generator misses by more than chance allows.
     """
 
     model_error: float = 0.0
@@ -46,6 +47,7 @@ class ErrorBudget:
     runs_share: dict[str, float] = field(default_factory=dict)
     misfit_share: float = 0.0
     wider_ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    scale_factors: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

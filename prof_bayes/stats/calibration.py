@@ -42,7 +42,7 @@ def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
     plain, fit_error = weighing.likelihood, weighing.fit_error
     whiten, axes = plain.whiten, fit.axes
     if not len(axes):
-        return Calibration(plain, ErrorBudget(weighing.model_error))
+        return Calibration(plain, ErrorBudget(weighing.model_error, scale_factors=weighing.scale_factors))
 
     fit_share = np.square(weighing.fit_size / whiten.sigma) * (not plain.problem.errors.data_errors_only)
     fit_rows = np.zeros((0, len(fit_share))) if fit_error is None else whiten(fit_error.pattern * weighing.fit_size)
@@ -67,6 +67,7 @@ def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
         runs_share=dict(zip(plain.problem.space.free_names, runs_share.clip(0, 1).tolist(), strict=True)),
         misfit_share=misfit,
         wider_ranges=walls.wider_ranges,
+        scale_factors=weighing.scale_factors,
     )
     return Calibration(_reshaped(fit, walls.covariance, temperature, rest), budget)
 

@@ -10,6 +10,7 @@ from prof_bayes.stats.covariance import Covariance, total_error
 from prof_bayes.stats.likelihood import Likelihood, Residuals, not_a_number
 from prof_bayes.stats.linearisation import Linearisation
 from prof_bayes.stats.model_error import learn_model_error
+from prof_bayes.stats.scale_factors import scale_factors
 
 # Data this many errors above zero have a logarithm.
 _CLEARLY_POSITIVE = 3
@@ -27,6 +28,7 @@ class Weighing:
 
     likelihood: Likelihood
     model_error: float
+    scale_factors: dict[str, float]
     fit_error: FitError | None
     fit_size: np.ndarray
     scales: np.ndarray
@@ -39,7 +41,7 @@ def log_mean_ratio(ratio: np.ndarray) -> np.ndarray:
 
 
 def weigh(problem: Problem, u: np.ndarray, *, learn: bool = True, run_noise: float = 0.0) -> Weighing:
-    """At `u` in the unit cube. With `learn`, the model error is learned from the residuals there.
+    """At `u` in the unit cube. With `learn`, the scale factors and the model error come from the residuals there.
 
     A bin whose logarithm was fitted is compared with the data as a logarithm: its residual is L·ln(f/d), where
     L is the logarithmic mean of f and d at `u`. That equals f − d there, and is a polynomial everywhere.
@@ -67,14 +69,17 @@ def weigh(problem: Problem, u: np.ndarray, *, learn: bool = True, run_noise: flo
     if not (variances > 0).all():
         raise not_a_number(problem, point, ~(variances > 0))
 
-    def likelihood(model_error: float) -> Likelihood:
-        covariance = Covariance.of(data, np.sqrt(variances + np.square(model_error * sizes)), errors)
+    def likelihood(variances: np.ndarray) -> Likelihood:
+        covariance = Covariance.of(data, np.sqrt(variances), errors)
         return Likelihood(problem, covariance, Residuals(compared, covariance.whiten))
 
-    plain = likelihood(0.0)
-    model_error = 0.0
-    if learn:
-        # What the parameters could still absorb is no fault of the model, also where a bound or a prior holds them.
-        unabsorbed = plain.whiten.colour(Linearisation(plain, u).residuals)
-        model_error = learn_model_error(unabsorbed, variances, sizes)
-    return Weighing(likelihood(model_error) if model_error else plain, model_error, fit_error, fit_size, scales)
+    if not learn:
+        return Weighing(likelihood(variances), 0.0, {}, fit_error, fit_size, scales)
+    # What the parameters could still absorb is no fault of the model, also where a bound or a prior holds them.
+    plain = Linearisation(likelihood(variances), u)
+    factors, residuals = scale_factors(plain)
+    variances = variances * data.bins.per_bin(factors) ** 2
+    model_error = learn_model_error(plain.likelihood.whiten.colour(residuals), variances, sizes)
+    enlarged = {path: float(factor) for path, factor in zip(data.bins.histograms, factors, strict=True) if factor > 1}
+    final = likelihood(variances + np.square(model_error * sizes))
+    return Weighing(final, model_error, enlarged, fit_error, fit_size, scales)

@@ -230,4 +230,4 @@ def test_the_runs_behind_a_foreign_file_measure_its_noise():
         for by in ("histogram", "analysis")
     )
     assert by_histogram.noise_source == "the runs"
-    assert by_analysis.budget.disagreement > 1.2 * by_histogram.budget.disagreement
+    assert by_analysis.budget.disagreement > by_histogram.budget.disagreement

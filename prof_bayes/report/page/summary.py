@@ -12,8 +12,8 @@ from prof_bayes.report.page.blocks import Block, Card, Findings, Overview, Param
 from prof_bayes.report.page.comparison import verdict_card
 from prof_bayes.report.page.rivals import Fits, fits_of_runs, rival_at
 from prof_bayes.report.page.subject import Point, Subject
-from prof_bayes.report.text.health import Finding, counted, headline, result_warnings, trust_findings
-from prof_bayes.report.text.tables import cell, region_text, rounded
+from prof_bayes.report.text.health import Finding, headline, result_warnings, trust_findings
+from prof_bayes.report.text.tables import cell, counted, region_text, rounded
 from prof_bayes.report.text.verdict import verdict
 from prof_bayes.stats.cut_off import cutting_bounds
 from prof_bayes.studies.compare_scores import ADDED_PERCENT

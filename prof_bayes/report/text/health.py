@@ -8,7 +8,7 @@ import numpy as np
 
 from prof_bayes.model.notice import Notice, as_notices
 from prof_bayes.model.result import Posterior, Result
-from prof_bayes.report.text.tables import with_error
+from prof_bayes.report.text.tables import counted, with_error
 from prof_bayes.report.text.verdict import verdict
 from prof_bayes.stats.diagnostics import point_warnings
 
@@ -30,10 +30,6 @@ _METHODS = {
 _POINTS = {"mode": "the posterior's mode", "minuit": "Minuit's point", "professor": "Professor's point"}
 _FEW_SAMPLES = 400
 _POOR_P_VALUE = 0.01
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def headline(result: Result) -> str:
@@ -114,6 +110,12 @@ def _fit_finding(result: Result, judged: Mapping[str, Any]) -> Finding:
     budget = result.posterior.budget if result.posterior else None
     if budget is not None and budget.model_error:
         text += f" The intervals allow for a model error of {budget.model_error:.1%}."
+    if budget is not None and (factors := budget.scale_factors):
+        worst = max(factors, key=factors.__getitem__)
+        text += (
+            f" The posterior enlarges the errors of {counted(len(factors), 'observable')}, "
+            f"by up to {factors[worst]:.1f} times ({worst})."
+        )
     return Finding("good" if described else "note", text)
 
 

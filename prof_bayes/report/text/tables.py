@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from prof_bayes.model.result import Posterior, Result
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns. Control characters in users' names are shown, not sent to the terminal."""
     cells = [[text if (text := str(c)).isprintable() else repr(text) for c in row] for row in (header, *rows)]
@@ -49,6 +53,8 @@ def left_out_text(left_out: Mapping[str, Sequence[str]]) -> str:
 def posterior_text(posterior: Posterior) -> str:
     parts = [f"T = {posterior.temperature:.3g}", f"{posterior.ess:.0f} effective samples"]
     if posterior.budget is not None:
+        if factors := posterior.budget.scale_factors:
+            parts.insert(0, f"scale factors up to {max(factors.values()):.1f} on {counted(len(factors), 'observable')}")
         parts.insert(0, f"model error {posterior.budget.model_error:.1%}")
     if posterior.log_z is not None:
         parts.append(f"ln Z = {with_error(posterior.log_z, posterior.log_z_error)}")

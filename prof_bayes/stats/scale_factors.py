@@ -1,0 +1,35 @@
+"""Enlarge the errors of the histograms that the generator misses, so that none of them can steer the tune."""
+
+import numpy as np
+
+from prof_bayes.stats.linearisation import Linearisation
+
+# Chance takes the χ² of n bins this many of its standard deviations, √(2n), above n.
+CHANCE = 3.0
+_MOST_ROUNDS = 20
+_SETTLED = 1e-3
+
+
+def scale_factors(fit: Linearisation) -> tuple[np.ndarray, np.ndarray]:
+    """S ≥ 1 (histograms,), which multiplies σ, and the residuals (bins,) that the fit then leaves, in the old σ.
+
+    S⁴ is a histogram's χ² over the most that chance would give. This is Huber's estimator, with a histogram as one
+    observation: beyond chance its cost grows as √χ², so its pull stays the same however badly it is missed. That
+    cost is convex, and brings no false peak. The usual S² = χ²/n would make the pull fall away, and give up on it.
+    """
+    bins = fit.likelihood.problem.data.bins
+    weights = fit.likelihood.whiten.v
+    counts = bins.per_histogram(np.add, np.ones(len(bins)))
+    allowed = counts + CHANCE * np.sqrt(2 * counts)
+    factors = np.ones(len(counts))
+    residuals = fit.residuals
+    for _ in range(_MOST_ROUNDS):
+        chi2 = bins.per_histogram(np.add, np.square(residuals) / weights)
+        before, factors = factors, np.maximum(chi2 / allowed, 1) ** 0.25
+        if np.allclose(factors, before, rtol=_SETTLED):
+            break
+        # The linear fit, repeated with the enlarged errors.
+        weighed_axes = fit.axes / bins.per_bin(factors) ** 2
+        step = np.linalg.solve(weighed_axes @ fit.axes.T, weighed_axes @ fit.residuals)
+        residuals = fit.residuals - step @ fit.axes
+    return factors, residuals

@@ -1,0 +1,76 @@
+"""Histograms that the generator misses: their scale factors, and how far they can move the tune."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from support import linear_problem
+
+import prof_bayes as pb
+from prof_bayes.report.text.health import trust_findings
+from prof_bayes.stats.approximation import approximate
+
+HISTOGRAMS, BINS = 30, 8
+TRUTH = np.linspace(0.4, 0.6, 3)
+
+
+def with_missed_histograms(offset, missed=1, seed=0):
+    """The first histograms' data are those of another point, whose first parameter is `offset` higher."""
+    problem, slopes = linear_problem(bins=HISTOGRAMS * BINS, histograms=HISTOGRAMS, seed=seed, errors=pb.ErrorModel())
+    shift = offset * slopes[:, 0] * (np.arange(len(slopes)) < missed * BINS)
+    return replace(problem, measured=replace(problem.measured, value=problem.measured.value + shift)), slopes
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_tune_is_the_minimum_of_hubers_cost(seed):
+    problem, slopes = with_missed_histograms(1.0, missed=3, seed=seed)
+    allowed = BINS + 3 * np.sqrt(2 * BINS)
+
+    def chi2(point):
+        pulls = (10 + slopes @ point - problem.data.value) / problem.data.error
+        return np.square(pulls).reshape(HISTOGRAMS, BINS).sum(axis=1)
+
+    def cost(point):
+        return np.where(chi2(point) < allowed, chi2(point), 2 * np.sqrt(allowed * chi2(point)) - allowed).sum()
+
+    best = minimize(cost, TRUTH, method="Nelder-Mead", options={"xatol": 1e-6}).x
+    found = approximate(problem)
+    assert found.point == pytest.approx(best, abs=1e-3)
+    factors = [found.budget.scale_factors.get(path, 1) for path in problem.data.bins.histograms]
+    assert factors == pytest.approx(np.maximum(chi2(best) / allowed, 1) ** 0.25, rel=0.01)
+
+
+def test_a_histogram_pulls_no_harder_for_being_missed_ten_times_further():
+    def moved(offset, **errors):
+        points = [
+            approximate(replace(with_missed_histograms(each)[0], errors=pb.ErrorModel(**errors))).point
+            for each in (0, offset)
+        ]
+        return points[1][0] - points[0][0]
+
+    assert moved(10) == pytest.approx(moved(1), rel=0.15)
+    assert moved(10, calibrated=False) > 20 * moved(10) > 0
+
+
+def test_errors_that_explain_the_residuals_are_left_as_they_are():
+    factors = [approximate(with_missed_histograms(0, seed=seed)[0]).budget.scale_factors for seed in range(20)]
+    enlarged = [factor for found in factors for factor in found.values()]
+    assert len(enlarged) < 0.02 * 20 * HISTOGRAMS and max(enlarged, default=1) < 1.15
+
+
+def test_a_heavy_weight_is_not_taken_for_a_miss():
+    problem = with_missed_histograms(0)[0]
+    weight = np.where(np.arange(len(problem.data)) < BINS, 10.0, 1.0)
+    weighted = replace(problem, measured=replace(problem.measured, weight=weight))
+    assert next(iter(problem.data.bins.histograms)) not in approximate(weighted).budget.scale_factors
+
+
+def test_the_result_names_them_also_once_stored(tmp_path):
+    problem = with_missed_histograms(3)[0]
+    worst = next(iter(problem.data.bins.histograms))
+    pb.save_result(pb.tune(problem), tmp_path)
+    result = pb.load_result(tmp_path)
+    factor = result.posterior.budget.scale_factors[worst]
+    assert factor > 3 and f"by up to {factor:.1f} times ({worst})" in trust_findings(result, result.details)[1].text
+    assert "methods.minuit_far_from_mode" not in [warning.kind for warning in result.warnings]
