@@ -19,6 +19,7 @@ from prof_bayes.stats.disagreement import disagreement
 from prof_bayes.stats.likelihood import Likelihood, Residuals
 from prof_bayes.stats.linearisation import Linearisation
 from prof_bayes.stats.modes import UNIFORM_PRECISION
+from prof_bayes.stats.scale_factors import lever
 from prof_bayes.stats.walls import allow_for_walls
 from prof_bayes.stats.weighing import Weighing
 
@@ -49,8 +50,9 @@ def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
     spread = whiten.stated_spread(axes)
     data_spread = spread * np.sqrt(np.maximum(1 - fit_share, 1e-12))
     excess = disagreement(fit, data_spread, fit_rows)
-    from_data = excess * data_spread @ data_spread.T
-    covariance = from_data + _from_fit(fit_rows @ axes.T, spread * np.sqrt(fit_share))
+    further = lever(fit, weighing.scaled_share)
+    from_data = excess * further @ data_spread @ data_spread.T @ further
+    covariance = from_data + further @ _from_fit(fit_rows @ axes.T, spread * np.sqrt(fit_share)) @ further
     temperature = float(np.trace(covariance)) / len(axes)
     rest = temperature + _REST_PER_SCATTER * float(np.linalg.norm(fit_rows @ fit.residuals))
     covariance = _with_noisy_slopes(covariance, weighing, fit, rest)
@@ -103,8 +105,8 @@ def _with_noisy_slopes(covariance: np.ndarray, weighing: Weighing, fit: Linearis
         # Least squares adds its variance to χ², which pushes the tune to where that is least, and makes the
         # curvature look larger than it is, so that every pull moves the tune further.
         push = fit.root.T @ ((table[1:, 0] - table[0, 0]) / steps)
-        lever = (directions / (1 - np.minimum(shares, _MOST_NOISE))) @ directions.T
-        covariance = lever @ (covariance + np.outer(push, push)) @ lever
+        further = (directions / (1 - np.minimum(shares, _MOST_NOISE))) @ directions.T
+        covariance = further @ (covariance + np.outer(push, push)) @ further
     return covariance + rest * (directions * shares**4) @ directions.T
 
 

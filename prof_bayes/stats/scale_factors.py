@@ -8,6 +8,8 @@ from prof_bayes.stats.linearisation import Linearisation
 CHANCE = 3.0
 _MOST_ROUNDS = 20
 _SETTLED = 1e-3
+# Where few histograms fix a parameter, the cost can be flat between their corners. This share of its curvature stays.
+_LEAST_CURVATURE = 0.25
 
 
 def scale_factors(fit: Linearisation) -> tuple[np.ndarray, np.ndarray]:
@@ -33,3 +35,19 @@ def scale_factors(fit: Linearisation) -> tuple[np.ndarray, np.ndarray]:
         step = np.linalg.solve(weighed_axes @ fit.axes.T, weighed_axes @ fit.residuals)
         residuals = fit.residuals - step @ fit.axes
     return factors, residuals
+
+
+def lever(fit: Linearisation, scaled_share: np.ndarray) -> np.ndarray:
+    """(directions, directions): how much further a pull along `fit.axes` moves the tune than if S were held.
+
+    A scaled histogram does not resist a move along its own residuals, since its errors grow with them. That takes
+    its part from the curvature. `scaled_share` (bins,) is the part of each variance that grows in this way.
+    """
+    bins = fit.likelihood.problem.data.bins
+    squares = np.square(fit.residuals)
+    chi2 = np.maximum(bins.per_histogram(np.add, squares), 1e-300)
+    shares = bins.per_histogram(np.add, scaled_share * squares) / chi2
+    directions = bins.per_histogram(np.add, fit.axes * fit.residuals) / np.sqrt(chi2)
+    curvature = np.eye(len(directions)) - (directions * shares) @ directions.T
+    sizes, axes = np.linalg.eigh(curvature)
+    return (axes / np.maximum(sizes, _LEAST_CURVATURE)) @ axes.T

@@ -22,6 +22,7 @@ _NO_SAY = 10
 class Weighing:
     """The errors as they are at one point, where they are then held: moving ones would reward a poor surrogate.
 
+    `scaled_share` (bins,) is the part of each variance that holds one of the `scale_factors`, which are by histogram.
     `fit_size` (bins,) is the surrogate's error in the residuals, and `scales` what multiplied its own
     figures to give that. `fit_error` is None if the surrogate knows nothing of its error.
     """
@@ -29,6 +30,7 @@ class Weighing:
     likelihood: Likelihood
     model_error: float
     scale_factors: dict[str, float]
+    scaled_share: np.ndarray
     fit_error: FitError | None
     fit_size: np.ndarray
     scales: np.ndarray
@@ -74,7 +76,7 @@ def weigh(problem: Problem, u: np.ndarray, *, learn: bool = True, run_noise: flo
         return Likelihood(problem, covariance, Residuals(compared, covariance.whiten))
 
     if not learn:
-        return Weighing(likelihood(variances), 0.0, {}, fit_error, fit_size, scales)
+        return Weighing(likelihood(variances), 0.0, {}, np.zeros(len(data)), fit_error, fit_size, scales)
     # What the parameters could still absorb is no fault of the model, also where a bound or a prior holds them.
     plain = Linearisation(likelihood(variances), u)
     factors, residuals = scale_factors(plain)
@@ -82,4 +84,5 @@ def weigh(problem: Problem, u: np.ndarray, *, learn: bool = True, run_noise: flo
     model_error = learn_model_error(plain.likelihood.whiten.colour(residuals), variances, sizes)
     enlarged = {path: float(factor) for path, factor in zip(data.bins.histograms, factors, strict=True) if factor > 1}
     final = likelihood(variances + np.square(model_error * sizes))
-    return Weighing(final, model_error, enlarged, fit_error, fit_size, scales)
+    scaled_share = data.bins.per_bin(factors > 1) * variances / final.whiten.sigma**2
+    return Weighing(final, model_error, enlarged, scaled_share, fit_error, fit_size, scales)

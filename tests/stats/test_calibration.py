@@ -109,7 +109,9 @@ def test_histograms_that_err_as_a_whole_widen_the_posterior_as_refits_without_ea
     kept = [data.bins.paths != path for path in data.bins.histograms]
     shifts = np.array([np.linalg.lstsq(design[rows], y[rows])[0] - best for rows in kept])
     result = pb.tune(problem)
-    assert result.posterior.temperature == pytest.approx(np.square(shifts @ design.T).sum() / 3, rel=0.08)
+    # Whole refits learn their errors anew, and so move further than those that hold them.
+    refits = np.array([approximate(problem.keeping(rows)).point - best for rows in kept])
+    assert result.posterior.temperature == pytest.approx(np.square(refits @ design.T).sum() / 3, rel=0.08)
     assert result.posterior.temperature > 2
     reported = [list(entry["shift"].values()) for entry in result.details["observables"].values()]
     assert np.array(reported) == pytest.approx(shifts, abs=0.05 * np.abs(shifts).max())

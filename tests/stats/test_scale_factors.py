@@ -53,6 +53,19 @@ def test_a_histogram_pulls_no_harder_for_being_missed_ten_times_further():
     assert moved(10, calibrated=False) > 20 * moved(10) > 0
 
 
+def test_intervals_hold_where_every_histogram_wants_another_point():
+    pulls = []
+    for seed in range(100):
+        problem, slopes = linear_problem(1, 40 * BINS, 40, seed, error=0.002, errors=pb.ErrorModel())
+        # Errors of one size in each histogram, which S can take up whole, and κ cannot.
+        sizes = np.random.default_rng([seed, 1]).choice([0.001, 0.03], 40, p=[0.6, 0.4])
+        offsets = np.repeat(np.random.default_rng([seed, 2]).normal(size=40) * sizes, BINS)
+        data = replace(problem.measured, value=problem.measured.value + offsets * slopes[:, 0])
+        found = approximate(replace(problem, measured=data))
+        pulls.append((found.point[0] - 0.4) / np.sqrt(found.covariance[0, 0]))
+    assert 0.8 < np.sqrt(np.mean(np.square(pulls))) < 1.1
+
+
 def test_errors_that_explain_the_residuals_are_left_as_they_are():
     factors = [approximate(with_missed_histograms(0, seed=seed)[0]).budget.scale_factors for seed in range(20)]
     enlarged = [factor for found in factors for factor in found.values()]
