@@ -12,8 +12,8 @@ SIGNIFICANT = 3.0
 def learn_model_error(residuals: np.ndarray, variances: np.ndarray, sizes: np.ndarray) -> float:
     """The share κ that `residuals` suggest, if their variance is `variances` + (κ × `sizes`)². All are (bins,).
 
-    It is 0 where the stated errors explain them. One κ serves all bins: one for each histogram excuses
-    those that the generator misses, and on LEP data gave worse tunes of the analyses that were left out.
+    It is 0 where the stated errors explain them. One κ serves all bins: histograms that are missed as a whole
+    have their scale factors, which gave better tunes of other LEP analyses than a κ for each did.
     """
     total = variances + np.square(np.append(0, SHARES)[:, None] * sizes)
     log_likelihood = -0.5 * (np.log(total) + (DEGREES + 1) * np.log1p(np.square(residuals) / (DEGREES * total)))
