@@ -21,7 +21,7 @@ from prof_bayes.studies.pairing import select_observations
 
 ROOT = Path(__file__).resolve().parents[1]
 CARDS = ROOT / "share" / "cards"
-SEARCHES = ["bins-0"]
+SEARCHES = ["bins-0", "bins-1"]
 BUDGET, EVENTS = 600_000, 250_000
 PYTHIA = ["--generator", "pythia8", "--card", CARDS / "pythia-lep.cmnd", "-a", "ALEPH_1996_I428072"]
 PYTHIA += ["--ranges", CARDS / "pythia-lep-full.ranges", "--events", EVENTS, "-j", 2, "-q"]
