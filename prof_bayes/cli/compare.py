@@ -116,7 +116,9 @@ def run(args: argparse.Namespace) -> None:
     common = common_problem(problem, finished)
     store = None
     if args.generator is not None or args.card or args.command or not fresh:
-        store = generator_flags.store_from(args, common.space.ranges, str(Path(args.outdir, "runs")), PURPOSE)
+        # Fresh runs check their own points. A check can take a minute, and only helps here if work comes before them.
+        directory = str(Path(args.outdir, "runs"))
+        store = generator_flags.store_from(args, common.space.ranges, directory, PURPOSE, check=bool(methods))
 
     ranges = read_ranges(args.ranges) if args.ranges else None
     live = None

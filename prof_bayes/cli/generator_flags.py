@@ -94,7 +94,7 @@ def generator_from(
 
 
 def store_from(
-    args: argparse.Namespace, ranges: Mapping[str, tuple[float, float]], directory: str, purpose: str
+    args: argparse.Namespace, ranges: Mapping[str, tuple[float, float]], directory: str, purpose: str, check: bool
 ) -> RunStore | None:
     """A store to open with `with`, or None if no generator was named."""
     from prof_bayes.generate.store import RunStore
@@ -103,4 +103,5 @@ def store_from(
         if args.card or args.command or args.analysis or args.parsl:
             raise InputError("--card, --command, -a and --parsl need a --generator")
         return None
-    return RunStore(directory, generator_from(args, ranges), purpose, seed=args.seed, workers=workers_from(args))
+    generator = generator_from(args, ranges, check)
+    return RunStore(directory, generator, purpose, seed=args.seed, workers=workers_from(args))

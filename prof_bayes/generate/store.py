@@ -134,6 +134,10 @@ class RunStore:
             if name.startswith(prefix)
         ]
 
+    def has(self, request: Request) -> bool:
+        """Whether its run was made."""
+        return (self.directory / request.name / RECORD_FILE).is_file()
+
     def generate(self, requests: Sequence[Request]) -> Batch:
         """Make those of the runs that do not exist yet. A failure stops no other run."""
         tasks = self._tasks_for(requests)

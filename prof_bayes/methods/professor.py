@@ -133,4 +133,4 @@ def run_professor(problem: Problem, spec: TuneSpec) -> Result:
     return Result("professor", own_problem, point, seconds=seconds, warnings=tuple(warnings), details=details)
 
 
-METHOD = SurrogateMethod(run_professor, check=lambda spec: find_professor(spec.professor))
+METHOD = SurrogateMethod(run_professor, check=lambda spec: find_professor(spec.professor), own_view=True)

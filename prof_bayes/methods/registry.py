@@ -26,10 +26,14 @@ class Live:
 
 @dataclass(frozen=True)
 class SurrogateMethod:
-    """From a Problem to a Result. `check` raises, before any method starts, if this one could not run."""
+    """From a Problem to a Result. `check` raises, before any method starts, if this one could not run.
+
+    `own_view` says that the result's Problem is only the method's own view of the given one, and no other model.
+    """
 
     run: Callable[[Problem, TuneSpec], Result]
     check: Callable[[TuneSpec], object] = lambda spec: None
+    own_view: bool = False
 
 
 @dataclass(frozen=True)

@@ -88,6 +88,11 @@ class Bins:
         row = {label: index for index, label in enumerate(self.labels)}
         return np.array([row.get(label, -1) for label in other.labels], dtype=int)
 
+    def table_on(self, other: Bins, table: np.ndarray) -> np.ndarray:
+        """A `table` (..., bins) on `other`'s bins, with NaN in those that are not here."""
+        rows = self.rows_of(other)
+        return np.where(rows >= 0, table[..., rows], np.nan)
+
     def names(self, chosen: np.ndarray) -> list[str]:
         """The chosen bins for a listing: a whole histogram by its path, others as `path#n`."""
         listed: list[str] = []

@@ -18,6 +18,9 @@ class Registry[Entry]:
             raise InputError(f"a {self._noun} is called {name} already")
         self._entries[name] = entry
 
+    def get(self, name: str) -> Entry | None:
+        return self[name] if name in self._entries else None
+
     def __getitem__(self, name: str) -> Entry:
         if name not in self._entries:
             raise InputError(unknown_name(self._noun, name, self._entries))

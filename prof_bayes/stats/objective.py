@@ -5,10 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.run_table import combine
-from prof_bayes.model.bins import Bins, abridge
 from prof_bayes.model.observations import Observations
-from prof_bayes.model.runs import Run
 from prof_bayes.model.spec import ObjectiveOptions
 from prof_bayes.stats.covariance import variance
 from prof_bayes.stats.whitening import Whitening
@@ -51,15 +48,3 @@ class Objective(ObjectiveOptions):
 
     def __call__(self, data: Observations, values: np.ndarray, mc_error: np.ndarray) -> np.ndarray:
         return np.linalg.norm(self.residuals(data, values, mc_error), axis=-1)
-
-
-def run_prediction(run: Run, bins: Bins) -> tuple[np.ndarray, np.ndarray]:
-    """A real run's values and errors (bins,), both NaN where it has no number."""
-    runs = combine([run])
-    rows = runs.bins.rows_of(bins)
-    table = np.array([runs.values[0, rows], runs.errors[0, rows]])
-    missing = (rows < 0) | ~np.isfinite(table).all(axis=0)
-    if missing.all():
-        raise InputError(f"run {run.name} has no numbers for {abridge(bins.names(missing))}")
-    table[:, missing] = np.nan
-    return table[0], table[1]

@@ -7,6 +7,7 @@ import numpy as np
 
 from prof_bayes.generate.registry import Recipe
 from prof_bayes.methods.nested import sample_nested
+from prof_bayes.methods.registry import METHODS, LiveMethod, SurrogateMethod
 from prof_bayes.model.problem import Problem
 from prof_bayes.stats.approximation import approximate
 from prof_bayes.stats.diagnostics import goodness
@@ -48,21 +49,21 @@ class _Peak:
 
 
 def distinct_models(tunes: Mapping[str, Tune], common: Problem, given: bool) -> dict[str, Problem]:
-    """The different models among the tunes and, if it was `given`, the common problem.
-
-    `professor` only has its own view of the common model, and so brings none.
-    """
-
-    def made_by(method: str) -> list[tuple[str, Problem, Recipe | None]]:
-        return [
-            (name, t.result.problem, t.recipe) for name, t in tunes.items() if t.result and t.result.method == method
-        ]
-
-    models = [*made_by("nested"), *made_by("mcmc"), *made_by("minuit")]
+    """The different models among the tunes and, if it was `given`, the common problem."""
+    models: list[tuple[str, Problem, Recipe | None]] = []
+    searches = []
+    results = {name: tune.result for name, tune in tunes.items() if tune.result}
+    # A model goes by the name of its first tune that has a posterior.
+    for name, result in sorted(results.items(), key=lambda item: item[1].posterior is None):
+        match METHODS.get(result.method):
+            case LiveMethod():
+                searches.append((name, result.problem, tunes[name].recipe))
+            case SurrogateMethod(own_view=False):
+                models.append((name, result.problem, tunes[name].recipe))
     if given:
         models.append(("the common problem", common, recipe_of_problem(common)))
     # Every search has a surrogate and a window of its own, so those do not make it another model.
-    for name, searched, recipe in made_by("bayesopt"):
+    for name, searched, recipe in searches:
         rivals = [known for _, model, known in models if set(model.space.names) == set(searched.space.names)]
         if all(recipe and known and not recipe.same_events(known) for known in rivals):
             models.append((name, searched, recipe))

@@ -1,19 +1,20 @@
 """What each tune of a comparison predicts, by a surrogate or in fresh runs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from prof_bayes.errors import InputError
 from prof_bayes.formats.run_table import combine
 from prof_bayes.formats.runs import read_run
-from prof_bayes.generate.store import RunStore
+from prof_bayes.generate.store import Request, RunStore
 from prof_bayes.model.bins import Bins
 from prof_bayes.model.problem import Problem
 from prof_bayes.model.surrogate import Surrogate
 from prof_bayes.stats.matrices import positive_root
-from prof_bayes.stats.objective import run_prediction
+from prof_bayes.stats.run_prediction import run_prediction
 from prof_bayes.studies.compare_runs import replica_requests
 from prof_bayes.studies.compare_scores import Prediction
 from prof_bayes.studies.compare_tunes import Tune, model_of
@@ -93,47 +94,36 @@ def from_fresh_runs(
     by_store: dict[RunStore, dict[str, Tune]] = {}
     for name, store in stores.items():
         by_store.setdefault(store, {})[name] = tunes[name]
-    # A point may lie outside the box, where a generator might quietly use its nearest limit instead.
+    plans: dict[RunStore, dict[str, list[Request]]] = {}
     for store, own in by_store.items():
-        store.generator.check(_spanned([tune.point for tune in own.values()]))
+        places = _landing_places(own, model_of(next(iter(own.values())), tunes, common))
+        plan = {name: replica_requests(store, at, own[at].point, events, replicas) for name, at in places.items()}
+        plans[store] = plan
+        # A point may lie outside the box, where a generator might quietly use its nearest limit instead.
+        if not all(store.has(request) for wanted in plan.values() for request in wanted):
+            store.generator.check(_spanned([tunes[name].point for name in plan]))
 
     predictions: dict[str, Prediction] = {}
     directories: dict[str, list[str]] = {}
     warnings: list[str] = []
-    for store, own in by_store.items():
-        places = _landing_places(own, model_of(next(iter(own.values())), tunes, common))
-        requests = {name: replica_requests(store, name, own[name].point, events, replicas) for name in places.values()}
-        batch = store.generate([request for wanted in requests.values() for request in wanted]).require_all()
+    for store, plan in plans.items():
+        distinct = {request.name: request for wanted in plan.values() for request in wanted}
+        batch = store.generate(list(distinct.values())).require_all()
         warnings += batch.warnings
-        for name, wanted in requests.items():
-            runs = [read_run(batch.done[request.name]) for request in wanted]
-            run_prediction(runs[0], common.data.bins)  # refuses a run of other analyses altogether
-            bins = combine(runs[:1]).bins
-            values, errors = np.stack([run_prediction(run, bins) for run in runs], axis=1)
-            errors = np.array([with_empty_bins_errors(bins, *run) for run in zip(values, errors, strict=True)])
-            predictions[name] = Prediction(bins, values, errors, fresh=True)
-        for name, place in places.items():
-            predictions[name] = predictions[place]
-            directories[name] = [f"{store.directory.name}/{request.name}" for request in requests[place]]
+        by_runs: dict[tuple[Path, ...], Prediction] = {}
+        for name, wanted in plan.items():
+            paths = tuple(batch.done[request.name] for request in wanted)
+            predictions[name] = by_runs[paths] = by_runs.get(paths) or _read_replicas(paths, common)
+            directories[name] = [f"{store.directory.name}/{request.name}" for request in wanted]
     return FreshRuns({name: predictions[name] for name in tunes if name in predictions}, directories, warnings)
 
 
-def with_empty_bins_errors(bins: Bins, values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """A run's `errors` (bins,), where an empty bin has that of one event, as the nearest filled bin shows it.
-
-    Its stated error of 0 would put the prediction many σ from precise data, in a tail that no run of this size
-    could have filled. Such bins then outweigh all others, and their chance hits decide the ranking.
-    """
-    errors = errors.copy()
-    for span in bins.histograms.values():
-        value, error = np.abs(values[span]), errors[span]
-        filled = np.flatnonzero((value > 0) & (error > 0))
-        empty = np.flatnonzero((value == 0) & (error == 0))
-        if len(filled) and len(empty):
-            nearest = filled[np.abs(empty[:, None] - filled).argmin(axis=1)]
-            # n events of size w give the value n·w and the error √n·w. Negative weights can cancel in the value.
-            errors[span.start + empty] = np.minimum(error[nearest] ** 2 / value[nearest], error[nearest])
-    return errors
+def _read_replicas(directories: Sequence[Path], common: Problem) -> Prediction:
+    runs = [read_run(directory) for directory in directories]
+    run_prediction(runs[0], common.data.bins)  # refuses a run of other analyses altogether
+    bins = combine(runs[:1]).bins
+    values, errors = np.stack([run_prediction(run, bins) for run in runs], axis=1)
+    return Prediction(bins, values, errors, fresh=True)
 
 
 def _spanned(points: list[dict[str, float]]) -> dict[str, tuple[float, float]]:

@@ -19,7 +19,7 @@ from prof_bayes.model.goodness import Goodness
 from prof_bayes.model.notice import Notice
 from prof_bayes.model.result import Result
 from prof_bayes.stats.diagnostics import goodness
-from prof_bayes.stats.objective import run_prediction
+from prof_bayes.stats.run_prediction import run_prediction
 from prof_bayes.studies.bands import Bands, bin_bands, bin_values, find_bin, parameter_samples, shuffled
 from prof_bayes.studies.recipes import recipe_of_result
 from prof_bayes.studies.variations import Eigentune, Point, draws, eigentunes, filled_cards

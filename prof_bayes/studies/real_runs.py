@@ -18,6 +18,7 @@ from prof_bayes.model.runs import Runs
 from prof_bayes.progress import log
 from prof_bayes.stats.diagnostics import goodness
 from prof_bayes.stats.groups import analysis_rows
+from prof_bayes.stats.run_prediction import with_empty_bins_errors
 
 SURROGATE = "tune (surrogate)"
 _ROUNDING = 1e-3  # of a parameter's sampled range
@@ -43,8 +44,7 @@ class RealRuns:
 
     def on(self, bins: Bins) -> Self:
         """The same runs on other bins."""
-        rows = self.bins.rows_of(bins)
-        values, errors = (np.where(rows >= 0, table[:, rows], np.nan) for table in (self.values, self.errors))
+        values, errors = self.bins.table_on(bins, np.array([self.values, self.errors]))
         return type(self)(bins, self.points, values, errors, self.centre)
 
     def normalised(self, problem: Problem) -> Self:
@@ -143,14 +143,6 @@ def run_points(runs: Mapping[str, RealRuns], result: Result) -> dict[str, dict[s
     }
 
 
-def _also_in_empty_bins(error: np.ndarray, usual_error: np.ndarray) -> np.ndarray:
-    """An empty bin states an error of 0. It gets a grid run's, scaled as the run's other errors are."""
-    both = (error > 0) & (usual_error > 0)
-    ratios = error[both] / usual_error[both]
-    scale = np.median(ratios) if both.any() else 0.0
-    return np.where(error == 0, scale * usual_error, error)
-
-
 def compared_goodness(result: Result, runs: Mapping[str, RealRuns]) -> dict[str, Goodness]:
     """χ² on the fitted bins of the surrogate at the tune, under the key SURROGATE, and of each central run.
 
@@ -165,9 +157,10 @@ def compared_goodness(result: Result, runs: Mapping[str, RealRuns]) -> dict[str,
     errors = []
     for name, own in runs.items():
         if own.centre is not None:
-            fitted = own.on(data.bins)
-            values[name] = fitted.values[own.centre]
-            errors.append(_also_in_empty_bins(fitted.errors[own.centre], usual_error))
+            central = own.values[own.centre]
+            own_error = with_empty_bins_errors(own.bins, central, own.errors[own.centre])
+            values[name] = own.bins.table_on(data.bins, central)
+            errors.append(own.bins.table_on(data.bins, own_error))
     mc_error = np.fmax.reduce([np.full(len(data), np.nan), *errors])
     mc_error = np.where(mc_error > 0, mc_error, usual_error)
 

@@ -132,7 +132,9 @@ def test_the_surrogate_stands_in_for_a_histogram_that_the_tunes_run_lacks(fit, t
 def test_an_empty_bin_is_not_taken_as_exact(tmp_path):
     result = tune(polynomial_problem([[1, 1]] * 3, 1, [1.5] * 3, 0.001, mc_error=0.1), "none")
     runs = load_real_runs({"r": runs_at(tmp_path, result, [[0.2]], [[1.5, 1.5, 0]], [1, 1, 0])}, result)
-    assert compared_goodness(result, runs)["r"]["analyses"]["ANA0"]["chi2"] == pytest.approx(1.5**2, rel=1e-4)
+    one_event = 1**2 / 1.5
+    chi2 = compared_goodness(result, runs)["r"]["analyses"]["ANA0"]["chi2"]
+    assert chi2 == pytest.approx((1.5 / one_event) ** 2, rel=1e-4)
 
 
 def test_an_envelope_of_noise_is_warned_of(fit, tmp_path, caplog):

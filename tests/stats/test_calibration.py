@@ -26,7 +26,7 @@ from prof_bayes.methods.sampling import quick_posterior
 from prof_bayes.model.prior import Prior
 from prof_bayes.report.text.verdict import verdict
 from prof_bayes.stats.approximation import approximate
-from prof_bayes.stats.objective import run_prediction
+from prof_bayes.stats.run_prediction import run_prediction
 from prof_bayes.surrogate.fitting import fit_least_squares
 from prof_bayes.surrogate.noise import noise_shown_by
 

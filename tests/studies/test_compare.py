@@ -27,9 +27,9 @@ import prof_bayes as pb
 from prof_bayes.formats.params import write_params
 from prof_bayes.generate.cards import Card
 from prof_bayes.generate.registry import Recipe
+from prof_bayes.stats.run_prediction import with_empty_bins_errors
 from prof_bayes.studies.compare import credible_level
 from prof_bayes.studies.compare_evidence import compare_models
-from prof_bayes.studies.compare_predictions import with_empty_bins_errors
 from prof_bayes.studies.compare_scores import Prediction, Scores
 from prof_bayes.surrogate.fitting import fit_least_squares
 

@@ -89,6 +89,16 @@ def test_runs_are_named_after_tunes_and_found_under_any_name(work, tmp_path):
     assert len(list(tmp_path.glob("*/run.json"))) == 10
 
 
+def test_the_generator_is_tried_once_and_not_at_all_when_every_run_is_there(work, tmp_path, monkeypatch):
+    checked = []
+    monkeypatch.setattr(Scaled, "check", lambda self, ranges: checked.append(ranges))
+    flags = [work / "right", "--tune", work / "default.dat", *generator(work, "right", "TOY"), "-o", tmp_path]
+    for replicas, checks in ((2, 1), (2, 1), (3, 2)):
+        assert cli("compare", *flags, "--events", 1000, "--replicas", replicas) == 0
+        assert len(checked) == checks
+    assert checked[0]["a"][1] == 0.95  # the point outside the box
+
+
 def test_data_that_only_the_fresh_runs_predict_are_held_out(work, tmp_path, capsys):
     tunes = ["--tune", work / "truth.dat", "--tune", work / "default.dat", "--events", 10**5, "-o", tmp_path]
     flags = [work / "right-mc", "-d", work / "ref", *tunes, "--hold-out", "/NEW", "--hold-out", "/TOY/d06"]

@@ -22,7 +22,8 @@ from prof_bayes.formats.runs import read_run, read_runs
 from prof_bayes.formats.weights import read_weights
 from prof_bayes.methods.search.schedule import plan_stages
 from prof_bayes.model.spec import SearchOptions
-from prof_bayes.stats.objective import Objective, run_prediction
+from prof_bayes.stats.objective import Objective
+from prof_bayes.stats.run_prediction import run_prediction
 from prof_bayes.studies.pairing import select_observations
 from prof_bayes.studies.storage import load_result
 

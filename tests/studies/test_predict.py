@@ -242,7 +242,18 @@ def test_chi_squared_from_the_surrogate_and_from_a_real_run(saved, tmp_path, cap
     assert "is not at the tune: it differs in b\n" in capsys.readouterr().err
 
 
-def test_an_empty_bin_of_a_real_run_is_left_out_and_named(saved, tmp_path):
+def test_an_empty_bin_of_a_real_run_has_the_error_of_one_event(saved, tmp_path):
+    data = linear_problem()[0].data
+    values, errors = data.value.copy(), np.sqrt(4 * data.value)  # each event adds 4
+    values[5] = errors[5] = 0
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/params.dat").write_text("a 0.4\nb 0.5\nc 0.6\n")
+    (tmp_path / "run/out.yoda").write_text(yoda_text(data.bins, values, errors))
+    first = predict(load_result(saved), run=tmp_path / "run").goodness["observables"][FIRST]
+    assert first["chi2"] == pytest.approx(data.value[5] ** 2 / (data.error[5] ** 2 + 4**2), rel=1e-4)
+
+
+def test_a_bin_without_a_number_in_a_real_run_is_left_out_and_named(saved, tmp_path):
     data = linear_problem()[0].data
     values = data.value + 0.3
     values[2] = np.nan

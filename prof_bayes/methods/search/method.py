@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from prof_bayes.errors import InputError
-from prof_bayes.formats.run_table import combine
 from prof_bayes.generate.ledger import digest
 from prof_bayes.generate.run_record import RunRecord
 from prof_bayes.generate.store import RunStore
@@ -17,7 +16,7 @@ from prof_bayes.methods.search.campaign import Campaign, read_earlier
 from prof_bayes.methods.search.outcome import Outcome
 from prof_bayes.methods.search.scalar import search_by_improvement
 from prof_bayes.methods.search.schedule import Stage, plan_stages
-from prof_bayes.methods.search.scoring import Score, on_bins
+from prof_bayes.methods.search.scoring import Score
 from prof_bayes.methods.search.staged import search_in_stages
 from prof_bayes.methods.search.window import Window
 from prof_bayes.model.generator import KnowsParameters
@@ -28,6 +27,7 @@ from prof_bayes.model.runs import Run, Runs
 from prof_bayes.model.space import ParameterSpace
 from prof_bayes.model.spec import ObjectiveOptions, SearchOptions, TuneSpec
 from prof_bayes.stats.objective import Objective
+from prof_bayes.stats.run_prediction import run_prediction
 from prof_bayes.surrogate.validation import judged_against
 
 # An edge this far inside the first ranges, in widths of the window, is the search's doing.
@@ -137,7 +137,7 @@ def _confirming_stage(store: RunStore, outcome: Outcome) -> str:
 
 def _confirmed(run: Run, problem: Problem, objective: Objective, options: SearchOptions) -> float:
     """O from the confirming run. The surrogate stands in for the bins that it leaves undefined."""
-    (values,), (errors,) = on_bins(combine([run]), problem.data)
+    values, errors = run_prediction(run, problem.data.bins)
     values = np.where(np.isfinite(values), values, problem.model.values(problem.space.vector(run.point)))
     unit_error = np.nan_to_num(errors) * np.sqrt(run.events)
     return Score(objective, problem.data, options.events).expected(values, unit_error, run.events)

@@ -9,7 +9,7 @@ from prof_bayes.methods.search.estimate import settled
 from prof_bayes.methods.search.outcome import Outcome, Step
 from prof_bayes.methods.search.process import ObjectiveProcess
 from prof_bayes.methods.search.schedule import Stage
-from prof_bayes.methods.search.scoring import Score, on_bins
+from prof_bayes.methods.search.scoring import Score
 from prof_bayes.methods.search.window import Window
 from prof_bayes.model.runs import Runs
 from prof_bayes.model.spec import SearchOptions
@@ -49,7 +49,7 @@ def search_by_improvement(campaign: Campaign, window: Window, stages: list[Stage
 
 def _objectives(runs: Runs, units: np.ndarray, score: Score) -> np.ndarray:
     """(runs,). Where a small run leaves a bin undefined, the nearest run that has it stands in."""
-    values, errors = on_bins(runs, score.data)
+    values, errors = runs.bins.table_on(score.data.bins, np.array([runs.values, runs.errors]))
     unit_errors = errors * np.sqrt(runs.events)[:, None]
     columns = np.arange(values.shape[1])
     found = []

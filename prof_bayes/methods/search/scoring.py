@@ -14,17 +14,11 @@ from prof_bayes.stats.objective import Objective
 _NOISE_DRAWS = 32
 
 
-def on_bins(runs: Runs, data: Observations) -> tuple[np.ndarray, np.ndarray]:
-    """The values and the errors (runs, bins) in the data's bins, NaN where the runs have none."""
-    rows = runs.bins.rows_of(data.bins)
-    return np.where(rows >= 0, runs.values[:, rows], np.nan), np.where(rows >= 0, runs.errors[:, rows], np.nan)
-
-
 def one_event_error(runs: Runs, data: Observations, box: ParameterSpace, point: np.ndarray) -> np.ndarray:
     """(bins,): a run of n events at `point` has this MC error over √n. Large runs near it count most."""
     distances = np.square(box.to_unit(runs.points) - box.to_unit(point)).sum(axis=1)
     weights = runs.events / (1 + distances / np.median(distances).clip(1e-12)) ** 4
-    variances = on_bins(runs, data)[1] ** 2 * runs.events[:, None]
+    variances = runs.bins.table_on(data.bins, runs.errors) ** 2 * runs.events[:, None]
     total = weights @ np.isfinite(variances)
     return np.sqrt(weights @ np.nan_to_num(variances) / np.where(total > 0, total, 1))
 

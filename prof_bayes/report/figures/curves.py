@@ -91,8 +91,7 @@ def _bands(result: Result, paths: Sequence[str]) -> Bands | None:
 def _surrogate_curve(name: str, bands: Bands | None, bins: Bins) -> Curve:
     if bands is None:
         return Curve(name)
-    rows = bands.bins.rows_of(bins)
-    best, low, high = (np.where(rows >= 0, row[rows], np.nan) for row in (bands.best, bands.low68, bands.high68))
+    best, low, high = bands.bins.table_on(bins, np.array([bands.best, bands.low68, bands.high68]))
     if bands.points == 1:
         return Curve(f"{name} (surrogate)", best)
     return Curve(f"{name} (surrogate, 68%)", best, band=(low, high))
