@@ -6,6 +6,9 @@ from prof_bayes.stats.linearisation import Linearisation
 
 # Chance takes the χ² of n bins this many of its standard deviations, √(2n), above n.
 CHANCE = 3.0
+# A smaller histogram counts as one of this many bins. Its pull would else be bounded so low that a parameter which
+# only it measures, as a particle's multiplicity does, is left to the large histograms that barely feel it.
+FEWEST_BINS = 20
 _MOST_ROUNDS = 20
 _SETTLED = 1e-3
 # Where few histograms fix a parameter, the cost can be flat between their corners. This share of its curvature stays.
@@ -21,7 +24,7 @@ def scale_factors(fit: Linearisation) -> tuple[np.ndarray, np.ndarray]:
     """
     bins = fit.likelihood.problem.data.bins
     weights = fit.likelihood.whiten.v
-    counts = bins.per_histogram(np.add, np.ones(len(bins)))
+    counts = bins.per_histogram(np.add, np.ones(len(bins))).clip(min=FEWEST_BINS)
     allowed = counts + CHANCE * np.sqrt(2 * counts)
     factors = np.ones(len(counts))
     residuals = fit.residuals

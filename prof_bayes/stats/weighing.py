@@ -83,6 +83,6 @@ def weigh(problem: Problem, u: np.ndarray, *, learn: bool = True, run_noise: flo
     variances = variances * data.bins.per_bin(factors) ** 2
     model_error = learn_model_error(plain.likelihood.whiten.colour(residuals), variances, sizes)
     enlarged = {path: float(factor) for path, factor in zip(data.bins.histograms, factors, strict=True) if factor > 1}
-    final = likelihood(variances + np.square(model_error * sizes))
+    final = likelihood(variances + np.square(model_error * sizes)) if enlarged or model_error else plain.likelihood
     scaled_share = data.bins.per_bin(factors > 1) * variances / final.whiten.sigma**2
     return Weighing(final, model_error, enlarged, scaled_share, fit_error, fit_size, scales)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.optimize import minimize
-from support import linear_problem
+from support import linear_problem, polynomial_problem
 
 import prof_bayes as pb
 from prof_bayes.report.text.health import trust_findings
@@ -25,7 +25,7 @@ def with_missed_histograms(offset, missed=1, seed=0):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_tune_is_the_minimum_of_hubers_cost(seed):
     problem, slopes = with_missed_histograms(1.0, missed=3, seed=seed)
-    allowed = BINS + 3 * np.sqrt(2 * BINS)
+    allowed = 20 + 3 * np.sqrt(2 * 20)  # they have fewer than 20 bins
 
     def chi2(point):
         pulls = (10 + slopes @ point - problem.data.value) / problem.data.error
@@ -51,6 +51,16 @@ def test_a_histogram_pulls_no_harder_for_being_missed_ten_times_further():
 
     assert moved(10) == pytest.approx(moved(1), rel=0.15)
     assert moved(10, calibrated=False) > 20 * moved(10) > 0
+
+
+def test_one_number_that_measures_a_parameter_is_not_outvoted_by_a_spectrum_that_barely_feels_it():
+    number = np.arange(400) < 200  # of which only the first is kept
+    slopes = np.where(number, 1.0, 0.02)
+    # The number asks for 0.3. Each of the spectrum's 200 bins is 1σ high, as if the parameter were 1.3.
+    data = 10 + slopes * np.where(number, 0.3, 1.3)
+    problem = polynomial_problem(np.c_[np.full(400, 10), slopes], 1, data, 0.02, 2, errors=pb.ErrorModel())
+    found = approximate(problem.keeping(~number | (np.arange(400) == 0)))
+    assert found.point[0] == pytest.approx(np.average([0.3, 1.3], weights=[1, 200 * 0.02**2]), abs=1e-3)
 
 
 def test_intervals_hold_where_every_histogram_wants_another_point():
