@@ -23,7 +23,9 @@ _SETTLED = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Approximation:
-    """`modes` are the peaks, the highest first, and `fit` is the plainly weighted fit at that one.
+    """`modes` are the peaks, the highest first, and `fit` is the plainly weighted fit at the `best` one.
+
+    That is the highest, unless the errors are calibrated and the fit lies on a wall: see `Calibration`.
 
     `budget` is None unless the errors are calibrated, and `noise_source` unless the surrogate's are known too.
     `sparse_bins` have no say, since under half of the runs fill them.
@@ -31,6 +33,7 @@ class Approximation:
 
     likelihood: Likelihood
     modes: list[Mode]
+    best: Mode
     fit: Linearisation
     budget: ErrorBudget | None = None
     noise_source: str | None = None
@@ -38,8 +41,8 @@ class Approximation:
 
     @property
     def point(self) -> np.ndarray:
-        """The global mode, in the parameters."""
-        return self.likelihood.problem.space.from_unit(self.modes[0].u)
+        """The tune, in the parameters."""
+        return self.likelihood.problem.space.from_unit(self.best.u)
 
     @property
     def covariance(self) -> np.ndarray:
@@ -68,7 +71,7 @@ def approximate(
     if sigma is not None:
         likelihood = Likelihood.with_errors(problem, sigma).tempered(temperature)
         modes = find_modes(likelihood, rng)
-        return Approximation(likelihood, modes, Linearisation(likelihood, modes[0].u))
+        return Approximation(likelihood, modes, modes[0], Linearisation(likelihood, modes[0].u))
     return _calibrated(problem, rng, run_noise) if problem.errors.calibrated else _stated(problem, rng)
 
 
@@ -88,7 +91,7 @@ def _stated(problem: Problem, rng: np.random.Generator) -> Approximation:
         else:  # other errors can bring other peaks into play
             modes = find_modes(likelihood, rng)
             searched = True
-    return Approximation(likelihood, modes, Linearisation(likelihood, modes[0].u))
+    return Approximation(likelihood, modes, modes[0], Linearisation(likelihood, modes[0].u))
 
 
 def _calibrated(problem: Problem, rng: np.random.Generator, run_noise: float) -> Approximation:
@@ -97,9 +100,10 @@ def _calibrated(problem: Problem, rng: np.random.Generator, run_noise: float) ->
     found = _settled_at(problem, u, rng, run_noise)
     # The wider search under the final errors may have found a better peak than the one that they belong to.
     plain = found.fit.likelihood
-    heights = plain.log_posterior(np.array([found.fit.u, found.modes[0].u]))
-    if heights[1] > heights[0] + found.likelihood.temperature:
-        found = _settled_at(problem, found.modes[0].u, rng, run_noise)
+    peaks = np.array([mode.u for mode in found.modes])
+    gains = plain.log_posterior(peaks) - plain.log_posterior(found.fit.u[None])
+    if gains.max() > found.likelihood.temperature:
+        found = _settled_at(problem, peaks[gains.argmax()], rng, run_noise)
     return found
 
 
@@ -121,7 +125,8 @@ def _settled_at(problem: Problem, u: np.ndarray, rng: np.random.Generator, run_n
         if abs(gain) < _SETTLED and steady:
             break
     modes = find_modes(calibration.likelihood, rng, known=u)
-    found = Approximation(calibration.likelihood, modes, fit, calibration.budget)
+    best = modes[0] if calibration.on_walls is None else polish(calibration.on_walls, u)
+    found = Approximation(calibration.likelihood, modes, best, fit, calibration.budget)
     if weighing.fit_error is None:
         return found
     sparse = tuple(problem.data.bins.names(weighing.fit_error.sparse))

@@ -32,10 +32,16 @@ _STEP = 1e-3
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """The `likelihood` to sample, and where its width comes from. Its temperature is V's mean over directions."""
+    """The `likelihood` to sample, and where its width comes from. Its temperature is V's mean over directions.
+
+    If the fit lies on a wall, that likelihood can peak where the fit is far worse: it lets the other parameters
+    roam, and they go wherever the response's curvature eases the push. The tune is then the peak of `on_walls`,
+    which makes no allowance for a wall, and counts the residual that it leaves with the rest.
+    """
 
     likelihood: Likelihood
     budget: ErrorBudget
+    on_walls: Likelihood | None = None
 
 
 def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
@@ -71,7 +77,12 @@ def calibrate(weighing: Weighing, fit: Linearisation) -> Calibration:
         wider_ranges=walls.wider_ranges,
         scale_factors=weighing.scale_factors,
     )
-    return Calibration(_reshaped(fit, walls.covariance, temperature, rest), budget)
+    likelihood = _reshaped(fit, walls.covariance, temperature, rest)
+    if not fit.held.any():
+        return Calibration(likelihood, budget)
+    within = fit.within_walls
+    on_walls = within @ covariance @ within + rest * (np.eye(len(axes)) - within)
+    return Calibration(likelihood, budget, _reshaped(fit, on_walls, temperature, rest))
 
 
 def _from_fit(pulls: np.ndarray, independent: np.ndarray) -> np.ndarray:

@@ -64,6 +64,12 @@ class Linearisation:
         return ((np.abs(self.u) < _ON_WALL) & (gradient > 0)) | ((np.abs(1 - self.u) < _ON_WALL) & (gradient < 0))
 
     @cached_property
+    def within_walls(self) -> np.ndarray:
+        """(directions, directions): the projection on the moves of the parameters that no wall holds."""
+        inner = np.linalg.qr(self.moves[:, ~self.held])[0]
+        return inner @ inner.T
+
+    @cached_property
     def sole_sources(self) -> dict[str, str]:
         """Parameters that one histogram fixes nearly alone, so that no other can check it."""
         problem = self.likelihood.problem

@@ -46,8 +46,7 @@ def allow_for_walls(fit: Linearisation, covariance: np.ndarray) -> Walls:
     push = held * step * outwards
 
     # The residual that a wall leaves is no error, so it must not move the others through their correlation with it.
-    inner = np.linalg.qr(moves[:, ~held])[0]
-    within = inner @ inner.T
+    within = fit.within_walls
     across = np.eye(len(within)) - within
     covariance = within @ covariance @ within + across @ covariance @ across
     for index in np.flatnonzero(push > _NOTICED * sigma):

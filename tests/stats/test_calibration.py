@@ -135,6 +135,17 @@ def test_a_hard_push_leaves_the_tune_at_the_best_point_in_the_box():
         assert found.modes[0].u == pytest.approx(found.fit.u, abs=0.01)
 
 
+def test_a_push_along_a_curved_valley_does_not_spoil_the_tune():
+    """The allowance for the wall lets the sampled density peak up to 170 higher in χ². The tune must not follow."""
+    grid = Grid(features=bend, first_truth=(1.6, 2.2), data_error=0.01, events=200_000)
+    for seed in (1, 4, 5):
+        problem = grid.problem(seed)[0]
+        plain = approximate(problem).fit.likelihood
+        tune = problem.space.to_unit(problem.space.vector(pb.tune(problem).point))
+        scan = np.random.default_rng(0).random((100_000, 3)) * 1.2 - 0.1
+        assert plain.log_posterior(tune[None])[0] > plain.log_posterior(scan.clip(0, 1)).max() - 2
+
+
 def test_the_file_to_use_holds_the_point_under_a_prior(tmp_path, capsys):
     runs, data, errors, truth, _ = Grid(model_error=0.2, first_truth=(0.3, 0.3)).make(0)
     (tmp_path / "priors").write_text("a normal 0.2 0.002\n")

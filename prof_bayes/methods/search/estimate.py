@@ -44,7 +44,7 @@ class Estimate:
     def _sigma(self) -> np.ndarray:
         """(free,): how well the data measure each parameter, whatever its prior and its bounds."""
         likelihood = self.posterior.likelihood
-        u = self.posterior.modes[0].u
+        u = self.posterior.best.u
         precision = Linearisation(likelihood, u).curvature / likelihood.temperature
         variances = np.diag(np.linalg.inv(precision + UNIFORM_PRECISION * np.eye(len(u))))
         return np.sqrt(variances) * self.problem.space.stretch(u)
