@@ -133,6 +133,7 @@ def test_a_hard_push_leaves_the_tune_at_the_best_point_in_the_box():
     for seed in range(25):
         found = approximate(Grid(first_truth=(1.25, 1.35), response=0.25).problem(seed)[0])
         assert found.modes[0].u == pytest.approx(found.fit.u, abs=0.01)
+        assert found.best.u == pytest.approx(found.fit.u, abs=0.01)
 
 
 def test_a_push_along_a_curved_valley_does_not_spoil_the_tune():
